@@ -1,0 +1,41 @@
+"""What `check` reports: plain data that the cache, the reports, the server and the Python API share."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+Severity = Literal["error", "warning", "note"]
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """A stretch of source. All numbers count from 1, columns are code points, and the end is exclusive."""
+
+    path: str
+    cell: int | None
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+
+@dataclass(frozen=True, slots=True)
+class Related(Place):
+    """Another place that a finding involves. Its role is `split`, `scored`, `evidence` or `called`."""
+
+    role: str
+    label: str
+
+
+@dataclass(frozen=True, slots=True)
+class Finding(Place):
+    """One cause of a leak, placed where the scored rows took part, or a file that could not be checked."""
+
+    code: str
+    name: str
+    severity: Severity
+    message: str
+    help: str
+    label: str = ""
+    related: tuple[Related, ...] = ()

@@ -1,0 +1,1 @@
+"""What leaklint knows, as data: one file for each rule and one for each library."""
