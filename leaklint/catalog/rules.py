@@ -1,0 +1,81 @@
+"""The rules, read from `rules/LKnnn.toml`: their names, severities, wording and examples."""
+
+from __future__ import annotations
+
+import os
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+
+import leaklint.rules
+from leaklint.findings import Severity
+
+UNREADABLE = "LK001"
+UNUSED_SUPPRESSION = "LK002"
+
+_FOLDER = leaklint.rules.__path__[0]
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """One rule. `message`, `label` and each entry of `help` are templates for `str.format`."""
+
+    code: str
+    name: str
+    severity: Severity
+    summary: str
+    message: str
+    label: str
+    help: Mapping[str, str]
+    explanation: str
+    remedy: str
+    wrong: str
+    right: str
+
+    def help_for(self, *variants: str) -> str:
+        """The help template of the first of `variants` that the rule has, or else its default."""
+        return next(self.help[variant] for variant in (*variants, "default") if variant in self.help)
+
+
+@cache
+def all_codes() -> tuple[str, ...]:
+    return tuple(sorted(name.removesuffix(".toml") for name in os.listdir(_FOLDER) if name.endswith(".toml")))
+
+
+@cache
+def rule(code: str) -> Rule:
+    with open(os.path.join(_FOLDER, f"{code}.toml"), "rb") as file:
+        return Rule(**tomllib.load(file))
+
+
+def all_rules() -> list[Rule]:
+    return [rule(code) for code in all_codes()]
+
+
+def select_codes(selectors: Iterable[str]) -> frozenset[str]:
+    """The codes that codes, prefixes of codes and names stand for. One that matches no rule is a ValueError."""
+    return frozenset(code for selector in selectors for code in _matching(selector.strip()))
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """The end of an error message about `word`: the nearest of `choices`, or nothing if none is near."""
+    import difflib
+
+    folded = {choice.casefold(): choice for choice in choices}
+    nearest = difflib.get_close_matches(word.casefold(), folded, n=1)
+    return f"; did you mean `{folded[nearest[0]]}`?" if nearest else ""
+
+
+def _matching(selector: str) -> list[str]:
+    if selector.upper() == "ALL":
+        return list(all_codes())
+    codes = [code for code in all_codes() if selector and code.startswith(selector.upper())]
+    codes = codes or [each.code for each in all_rules() if each.name == selector.lower()]
+    if not codes:
+        # The letters O, I and l are mistyped digits only in something that starts like a code.
+        head, tail = selector[:2], selector[2:]
+        typed = head + tail.translate(str.maketrans("OoIl", "0011")) if head.upper() == "LK" else selector
+        hint = did_you_mean(typed, [*all_codes(), *(each.name for each in all_rules())])
+        raise ValueError(f"no rule is called `{selector}`{hint or '; `leaklint rule` lists them'}")
+    return codes

@@ -1,0 +1,1 @@
+"""Findings and measurements, written out for people and for other programs."""

@@ -1,0 +1,153 @@
+"""Suppression comments and cell tags: reading them, and applying them to findings."""
+
+from __future__ import annotations
+
+import re
+import sys
+import tokenize
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from leaklint.catalog.rules import UNUSED_SUPPRESSION, rule, select_codes
+from leaklint.findings import Finding, Place
+
+CELL_TAG = "leaklint-ignore"
+DIRECTIVE = re.compile(r"#\s*leaklint\s*:\s*(?P<verb>[\w-]*)(?:\s*\[(?P<selectors>[^\]#]*)(?P<closed>\])?)?")
+
+_EVERY_LINE = range(1, sys.maxsize)
+
+
+@dataclass(frozen=True, slots=True)
+class Suppression:
+    """One selector of one comment, or a cell's tag. Its place is the selector's, so no two share a place."""
+
+    place: Place
+    text: str
+    codes: frozenset[str]
+    lines: range
+    whole_file: bool = False
+    fault: str = ""
+
+    def covers(self, place: Place) -> bool:
+        if place.path != self.place.path:
+            return False
+        return self.whole_file or (place.cell == self.place.cell and place.line in self.lines)
+
+
+def read_suppressions(path: str, cell: int | None, code: str, tags: Collection[str] = ()) -> list[Suppression]:
+    """The suppressions in a script or in one cell. `code` has `\\n` line ends, and its magics masked."""
+    found = []
+    if CELL_TAG in tags:
+        place = Place(path, cell, 1, 1, 1, 1)
+        found.append(Suppression(place, f"the cell tag `{CELL_TAG}`", select_codes(["ALL"]), _EVERY_LINE))
+    if DIRECTIVE.search(code):
+        for lines, comments in statements(code):
+            for comment in comments:
+                for match in DIRECTIVE.finditer(comment.string):
+                    found.extend(_parse(match, path, cell, comment.start, lines))
+    return found
+
+
+def apply_suppressions(
+    findings: Iterable[Finding], suppressions: Sequence[Suppression]
+) -> tuple[list[Finding], frozenset[Place]]:
+    """The findings that remain, and the places of the suppressions that silenced the others.
+
+    A finding is silenced where it stands, or at a call that leads to it.
+    """
+    kept, used = [], set[Place]()
+    for finding in findings:
+        places = [finding, *(related for related in finding.related if related.role == "called")]
+        hits = {each.place for each in suppressions if finding.code in each.codes and any(map(each.covers, places))}
+        used |= hits
+        if not hits:
+            kept.append(finding)
+    return kept, frozenset(used)
+
+
+def unused_notes(suppressions: Sequence[Suppression], used: Collection[Place]) -> list[Finding]:
+    """An LK002 for each suppression that is not in `used`, but for those that `ignore[LK002]` itself silences."""
+    waivers = [each for each in suppressions if each.codes == {UNUSED_SUPPRESSION}]
+    idle = [each for each in suppressions if each.place not in used and each not in waivers]
+    return apply_suppressions(map(_note, idle), waivers)[0]
+
+
+def drop_used_elsewhere(findings: Iterable[Finding], used: Collection[Place]) -> list[Finding]:
+    """Takes back the LK002 of a module's suppression that silenced a finding of a program that imports it."""
+    starts = {(place.path, place.cell, place.line, place.column) for place in used}
+    return [
+        each
+        for each in findings
+        if each.code != UNUSED_SUPPRESSION or (each.path, each.cell, each.line, each.column) not in starts
+    ]
+
+
+def statements(code: str) -> Iterator[tuple[range, list[tokenize.TokenInfo]]]:
+    """The lines of each statement (of a compound one, its header) and the comments on them.
+
+    A comment between statements comes with no lines. A line that cannot be tokenized costs only itself.
+    """
+    lines = [line + "\n" for line in code.split("\n")]
+    done = 0
+    while done < len(lines):
+        skipped, first, comments = done, 0, []
+        try:
+            for token in tokenize.generate_tokens(partial(next, iter(lines[skipped:]), "")):
+                line = skipped + token.start[0]
+                if token.type == tokenize.COMMENT:
+                    comments.append(token._replace(start=(line, token.start[1])))
+                elif token.type == tokenize.NEWLINE or (token.type == tokenize.NL and not first):
+                    yield (range(first, line + 1) if first else range(0)), comments
+                    done, first, comments = line, 0, []
+                elif token.string.strip():
+                    first = first or line
+            return
+        except (tokenize.TokenError, SyntaxError, ValueError):
+            if done == skipped:
+                done += 1
+                yield range(done, done + 1), [comment for comment in comments if comment.start[0] == done]
+
+
+def _parse(
+    match: re.Match[str], path: str, cell: int | None, comment_start: tuple[int, int], lines: range
+) -> Iterator[Suppression]:
+    line, offset = comment_start
+    verb, listed = match["verb"], match["selectors"]
+
+    def suppression(start: int, end: int, selector: str, fault: str = "") -> Suppression:
+        place = Place(path, cell, line, offset + start + 1, line, offset + end + 1)
+        text = f"`{verb}[{selector}]`" if listed and not fault else f"`leaklint: {verb}`"
+        if not fault and verb == "ignore" and not lines:
+            fault = "it stands on no statement; put it at the end of a line of the statement"
+        try:
+            codes = frozenset() if fault else select_codes([selector])
+        except ValueError as error:
+            codes, fault = frozenset(), str(error)
+        return Suppression(place, text, codes, lines, verb == "ignore-file", fault)
+
+    selectors = list(re.finditer(r"[^,\s]+", listed or ""))
+    if verb not in ("ignore", "ignore-file"):
+        yield suppression(*match.span(), "", "write `leaklint: ignore[CODE]` or `leaklint: ignore-file[CODE]`")
+    elif listed is None:
+        # `ignore LK104` and `ignore=LK104` mean one rule, and must not silence them all.
+        loose = re.match(r"[\s:=(]*LK\d", match.string[match.end() :], re.IGNORECASE)
+        yield suppression(*match.span(), "ALL", f"put the code in brackets, as in `{verb}[LK104]`" if loose else "")
+    elif not match["closed"] or not selectors:
+        yield suppression(*match.span(), "", f"name the rules between the brackets, as in `{verb}[LK104]`")
+    else:
+        start = match.start("selectors")
+        yield from (suppression(start + each.start(), start + each.end(), each[0]) for each in selectors)
+
+
+def _note(suppression: Suppression) -> Finding:
+    unused, place = rule(UNUSED_SUPPRESSION), suppression.place
+    return Finding(
+        *(place.path, place.cell, place.line, place.column, place.end_line, place.end_column),
+        code=unused.code,
+        name=unused.name,
+        severity=unused.severity,
+        message=unused.message.format(suppression=suppression.text),
+        help=suppression.fault or unused.help_for(),
+        label=unused.label,
+    )
