@@ -40,7 +40,7 @@ class Rule:
 
 @cache
 def all_codes() -> tuple[str, ...]:
-    return tuple(sorted(name.removesuffix(".toml") for name in os.listdir(_FOLDER) if name.endswith(".toml")))
+    return tuple(sorted(name.removesuffix(".toml") for name in os.listdir(_FOLDER) if name.startswith("LK")))
 
 
 @cache

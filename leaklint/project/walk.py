@@ -42,6 +42,11 @@ def is_excluded(path: str | Path, finder: SettingsFinder) -> bool:
     return not SKIPPED_FOLDERS.isdisjoint(folders) or finder.for_file(path).excludes(path)
 
 
+def repository_root(folder: Path) -> Path:
+    """The top of the git repository that holds `folder`, or else the working folder."""
+    return next((each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), Path.cwd())
+
+
 def _files_under(top: str, finder: SettingsFinder) -> Iterator[str]:
     pending = [(top, _ignores_above(top))]
     while pending:
@@ -70,9 +75,9 @@ def _files_under(top: str, finder: SettingsFinder) -> Iterator[str]:
 
 
 def _ignores_above(folder: str) -> tuple[Globs, ...]:
-    """The ignore files between the repository's root (or else the working folder) and a folder that was named."""
+    """The ignore files between the repository's root and a folder that was named."""
     chain = [Path(folder), *Path(folder).parents]
-    root = next((each for each in chain if os.path.lexists(each / ".git")), Path.cwd())
+    root = repository_root(chain[0])
     above = chain[1 : chain.index(root) + 1] if root in chain else []
     ignores = tuple(globs for each in reversed(above) for globs in _ignores_in(str(each)))
     # Whoever names an ignored folder wants it checked.

@@ -4,18 +4,29 @@ from __future__ import annotations
 
 import re
 import sys
-import tokenize
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from typing import NamedTuple
 
 from leaklint.catalog.rules import UNUSED_SUPPRESSION, rule, select_codes
 from leaklint.findings import Finding, Place
+from leaklint.source.statements import STRING, statements
 
 CELL_TAG = "leaklint-ignore"
 DIRECTIVE = re.compile(r"#\s*leaklint\s*:\s*(?P<verb>[\w-]*)(?:\s*\[(?P<selectors>[^\]#]*)(?P<closed>\])?)?")
 
+_STRING_OR_COMMENT = re.compile(rf"{STRING}|(?P<comment>#[^\n]*)", re.DOTALL)
 _EVERY_LINE = range(1, sys.maxsize)
+
+
+class Comment(NamedTuple):
+    """`lines` are those of the statement that it stands on (of a compound one, the header), if any."""
+
+    text: str
+    line: int
+    column: int
+    lines: range
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,16 +47,15 @@ class Suppression:
 
 
 def read_suppressions(path: str, cell: int | None, code: str, tags: Collection[str] = ()) -> list[Suppression]:
-    """The suppressions in a script or in one cell. `code` has `\\n` line ends, and its magics masked."""
+    """The suppressions in a script or in one cell. `code` has `\\n` line ends, and need not parse."""
     found = []
     if CELL_TAG in tags:
         place = Place(path, cell, 1, 1, 1, 1)
         found.append(Suppression(place, f"the cell tag `{CELL_TAG}`", select_codes(["ALL"]), _EVERY_LINE))
     if DIRECTIVE.search(code):
-        for lines, comments in statements(code):
-            for comment in comments:
-                for match in DIRECTIVE.finditer(comment.string):
-                    found.extend(_parse(match, path, cell, comment.start, lines))
+        for comment in comments(code):
+            for match in DIRECTIVE.finditer(comment.text):
+                found.extend(_parse(match, path, cell, comment))
     return found
 
 
@@ -83,40 +93,24 @@ def drop_used_elsewhere(findings: Iterable[Finding], used: Collection[Place]) ->
     ]
 
 
-def statements(code: str) -> Iterator[tuple[range, list[tokenize.TokenInfo]]]:
-    """The lines of each statement (of a compound one, its header) and the comments on them.
-
-    A comment between statements comes with no lines. A line that cannot be tokenized costs only itself.
-    """
-    lines = [line + "\n" for line in code.split("\n")]
-    done = 0
-    while done < len(lines):
-        skipped, first, comments = done, 0, []
-        try:
-            for token in tokenize.generate_tokens(partial(next, iter(lines[skipped:]), "")):
-                line = skipped + token.start[0]
-                if token.type == tokenize.COMMENT:
-                    comments.append(token._replace(start=(line, token.start[1])))
-                elif token.type == tokenize.NEWLINE or (token.type == tokenize.NL and not first):
-                    yield (range(first, line + 1) if first else range(0)), comments
-                    done, first, comments = line, 0, []
-                elif token.string.strip():
-                    first = first or line
-            return
-        except (tokenize.TokenError, SyntaxError, ValueError):
-            if done == skipped:
-                done += 1
-                yield range(done, done + 1), [comment for comment in comments if comment.start[0] == done]
+def comments(code: str) -> Iterator[Comment]:
+    ends = [match.start() for match in re.finditer(r"\n", code)]
+    extents = list(statements(code))
+    for match in _STRING_OR_COMMENT.finditer(code):
+        if match["comment"]:
+            offset, lines = match.start(), range(0)
+            before = bisect_left(extents, offset, key=lambda each: each.start)
+            if before and offset < (statement := extents[before - 1]).end:
+                lines = range(bisect_left(ends, statement.start) + 1, bisect_left(ends, statement.end) + 2)
+            yield Comment(match[0], bisect_left(ends, offset) + 1, offset - code.rfind("\n", 0, offset), lines)
 
 
-def _parse(
-    match: re.Match[str], path: str, cell: int | None, comment_start: tuple[int, int], lines: range
-) -> Iterator[Suppression]:
-    line, offset = comment_start
+def _parse(match: re.Match[str], path: str, cell: int | None, comment: Comment) -> Iterator[Suppression]:
+    _, line, column, lines = comment
     verb, listed = match["verb"], match["selectors"]
 
     def suppression(start: int, end: int, selector: str, fault: str = "") -> Suppression:
-        place = Place(path, cell, line, offset + start + 1, line, offset + end + 1)
+        place = Place(path, cell, line, column + start, line, column + end)
         text = f"`{verb}[{selector}]`" if listed and not fault else f"`leaklint: {verb}`"
         if not fault and verb == "ignore" and not lines:
             fault = "it stands on no statement; put it at the end of a line of the statement"

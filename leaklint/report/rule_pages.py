@@ -1,0 +1,59 @@
+"""The rules, explained: in a terminal, in SARIF's help, and as docs/rules.md."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Sequence
+
+import click
+
+from leaklint.catalog.rules import Rule
+from leaklint.report.text import COLOURS
+
+_INTRODUCTION = """\
+# Rules
+
+<!-- Generated from rules/ by `leaklint rule --format markdown > docs/rules.md`. -->
+
+A leak is a path by which the rows that score a model influenced how it was made or chosen. A program that scores on no
+held-out rows has none.
+
+Errors and warnings fail `leaklint check`; notes do not. A finding of any rule is only a note when the leak is *inner*:
+the step saw every fold of a cross-validation, but untouched test rows give the final score. [Settings](settings.md)
+change severities and turn rules off, and a [comment](cli.md#suppressions) silences one finding.
+"""
+
+
+def listing(rules: Sequence[Rule]) -> str:
+    width = max(len(rule.name) for rule in rules)
+    return "\n".join(
+        f"{click.style(rule.code, bold=True)}  {rule.name:<{width}}  "
+        f"{click.style(f'{rule.severity:<7}', fg=COLOURS[rule.severity])}  {rule.summary}"
+        for rule in rules
+    )
+
+
+def page(rule: Rule) -> str:
+    title = click.style(f"{rule.code} {rule.name}", bold=True)
+    parts = [f"{title} ({click.style(rule.severity, fg=COLOURS[rule.severity])})", rule.summary]
+    for heading, prose, code in _sections(rule):
+        parts += [click.style(heading, bold=True), prose.strip(), textwrap.indent(code, "    ").rstrip()]
+    return "\n\n".join(filter(None, parts))
+
+
+def markdown_body(rule: Rule) -> str:
+    parts = [rule.summary]
+    for heading, prose, code in _sections(rule):
+        parts += [f"### {heading}", prose.strip(), code and f"```python\n{code}```"]
+    return "\n\n".join(filter(None, parts))
+
+
+def markdown(rules: Sequence[Rule]) -> str:
+    rows = [f"| [{r.code}](#{r.code.lower()}-{r.name}) | `{r.name}` | {r.severity} | {r.summary} |" for r in rules]
+    table = "\n".join(["| code | name | severity | what it reports |", "|---|---|---|---|", *rows])
+    pages = [f"## {rule.code} {rule.name}\n\n{markdown_body(rule)}" for rule in rules]
+    return "\n\n".join([_INTRODUCTION.strip(), table, *pages])
+
+
+def _sections(rule: Rule) -> list[tuple[str, str, str]]:
+    return [("Why it matters", rule.explanation, ""), ("Example", "", rule.wrong), ("Instead", rule.remedy, rule.right)]

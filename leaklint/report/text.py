@@ -1,0 +1,99 @@
+"""The formats for people: `text` and `concise`. Both are styled; `click.echo` drops the colour where it is unwanted."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+import textwrap
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import get_args
+
+import click
+
+from leaklint.findings import Finding, Place, Severity
+from leaklint.project.sources import Sources
+from leaklint.report.snippet import Mark, margin, snippet
+from leaklint.report.terminal import printable
+
+COLOURS: dict[Severity, str] = {"error": "red", "warning": "yellow", "note": "cyan"}
+_PIPED_WIDTH, _LEAST_WIDTH = 140, 50
+
+
+def text(findings: Sequence[Finding], sources: Sources) -> Iterator[str]:
+    width = max(shutil.get_terminal_size().columns, _LEAST_WIDTH) if sys.stdout.isatty() else None
+    for finding in findings:
+        yield "\n".join(diagnostic(finding, sources, width)) + "\n"
+
+
+def concise(findings: Sequence[Finding], sources: Sources) -> Iterator[str]:
+    for finding in findings:
+        code = click.style(finding.code, fg=COLOURS[finding.severity], bold=True)
+        yield f"{position(finding)}: {code} {printable(finding.message)}"
+
+
+def diagnostic(finding: Finding, sources: Sources, width: int | None = None) -> Iterator[str]:
+    """One finding's rows. Sentences are wrapped only to a terminal's `width`, so that a log can be searched."""
+    title = f"{finding.severity}[{finding.code}]"
+    first, *rest = _wrapped(finding.message, len(title) + 2, width)
+    yield click.style(title, fg=COLOURS[finding.severity], bold=True) + click.style(f": {first}", bold=True)
+    yield from (click.style(row, bold=True) for row in rest)
+
+    marks = _marks(finding)
+    gutter = len(str(max(mark.shown_lines()[-1] for mark in marks)))
+    pad, room = " " * gutter, (width or _PIPED_WIDTH) - gutter - len(" | ")
+    for path, cell in dict.fromkeys((mark.place.path, mark.place.cell) for mark in marks):
+        here = [mark for mark in marks if (mark.place.path, mark.place.cell) == (path, cell)]
+        yield f"{pad}{margin('-->' if here[0] is marks[0] else ':::')} {position(here[0].place)}"
+        # An empty stretch at the very start stands for the whole file or cell, not for its first line.
+        shown = [mark for mark in here if (mark.place.end_line, mark.place.end_column) != (1, 1)]
+        if rows := list(snippet(sources.lines(path, cell), shown, gutter, room)):
+            yield from (margin(f"{pad} |"), *rows, margin(f"{pad} |"))
+    if finding.help:
+        first, *rest = _wrapped(finding.help, gutter + len(" = help: "), width)
+        yield from (f"{pad} {margin('=')} {click.style('help', bold=True)}: {first}", *rest)
+
+
+def position(place: Place) -> str:
+    cell = "" if place.cell is None else f"cell {place.cell}:"
+    return f"{printable(place.path)}:{cell}{place.line}:{place.column}"
+
+
+def summary(findings: Sequence[Finding], files: int, baselined: int = 0) -> str:
+    if not files:
+        return "No scripts or notebooks to check."
+    counts = Counter(finding.severity for finding in findings)
+    found = [
+        click.style(counted(counts[severity], severity), fg=COLOURS[severity], bold=True)
+        for severity in get_args(Severity)
+        if counts[severity]
+    ]
+    nothing = click.style("nothing new" if baselined else "nothing to report", fg="green", bold=True)
+    known = f" ({baselined} in the baseline)" if baselined else ""
+    return f"Checked {counted(files, 'file')}: {', '.join(found) or nothing}{known}."
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def _marks(finding: Finding) -> list[Mark]:
+    """The finding's own mark, then the others in reading order. Places with one extent share an underline."""
+    others = sorted(finding.related, key=lambda each: (each.path, each.cell or 0, each.line, each.column))
+    marks = [Mark(finding, finding.label, "^", COLOURS[finding.severity])]
+    marks += [Mark(each, each.label or each.role, "-", "blue") for each in others]
+    merged: dict[tuple[object, ...], Mark] = {}
+    for mark in marks:
+        place = mark.place
+        extent = (place.path, place.cell, place.line, place.column, place.end_line, place.end_column)
+        earlier = merged.setdefault(extent, mark)
+        if mark.label not in earlier.label:
+            merged[extent] = replace(earlier, label="; ".join(filter(None, (earlier.label, mark.label))))
+    return list(merged.values())
+
+
+def _wrapped(sentence: str, indent: int, width: int | None) -> list[str]:
+    sentence = printable(sentence)
+    rows = textwrap.wrap(sentence, width - indent, break_long_words=False, break_on_hyphens=False) if width else []
+    return [rows[0], *(" " * indent + row for row in rows[1:])] if rows else [sentence]
