@@ -1,0 +1,149 @@
+"""One file in, findings out: the path that the command line, the API, the server, the fixer and `verify` share."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from leaklint import checks, flow, limits
+from leaklint.findings import Finding, Place, Related
+from leaklint.project.files import Content, Files
+from leaklint.project.importer import Programs, ProjectImporter
+from leaklint.project.settings import Settings, settings_for
+from leaklint.project.survey import Survey
+from leaklint.project.verdict import Verdict, unreadable, unreadable_file
+from leaklint.source.magics import mask_magics
+from leaklint.source.suppression import Suppression, apply_suppressions, read_suppressions, unused_notes
+from leaklint.stack import with_deep_stack
+from leaklint.syntax import ir
+from leaklint.syntax.parse import Program
+
+if TYPE_CHECKING:
+    from leaklint.checks import Leak
+    from leaklint.flow import Trace
+
+
+@dataclass(frozen=True, slots=True)
+class Analysis:
+    """All paths are absolute. Suppressions are applied; the settings' selection and severities (`review`) are not."""
+
+    path: str
+    verdict: Verdict
+    programs: Mapping[str, Program] = field(default_factory=dict)  # the file, if it could be read, and its imports
+    trace: Trace | None = None
+    leaks: tuple[tuple[Leak, Finding], ...] = ()
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.verdict.findings
+
+
+def analyse(
+    path: str | os.PathLike[str],
+    content: Content | None = None,
+    *,
+    settings: Settings | None = None,
+    overlay: Mapping[str, Content] | None = None,
+    programs: Programs | None = None,
+    filtered: bool = True,
+) -> Analysis:
+    """Analyse the file at `path`, or `content` as if it were saved there.
+
+    `overlay` stands in for other files. `programs`, kept between calls, saves parsing what has not changed. With
+    `filtered`, a program that mentions nothing that could leak is not parsed, and has no trace.
+    """
+    path = os.path.abspath(path)
+    files = Files({**(overlay or {}), **({} if content is None else {path: content})})
+    survey = Survey(files, settings or settings_for(path))
+    return analyse_in(survey, programs or Programs(), path, filtered=filtered)
+
+
+def analyse_in(survey: Survey, programs: Programs, path: str, *, filtered: bool = True) -> Analysis:
+    outline = survey.outline(path)
+    if outline.fault:
+        return Analysis(path, Verdict((unreadable_file(path, *outline.fault),), digests=((path, outline.digest),)))
+    could_leak = survey.could_leak(path)
+    if filtered and not could_leak:
+        notes = unused_notes(_suppressions(survey, path), ())
+        return Analysis(path, Verdict(tuple(notes), digests=((path, outline.digest),)))
+    return with_deep_stack(lambda: _interpret(survey, programs, path, could_leak=could_leak))
+
+
+def _interpret(survey: Survey, programs: Programs, path: str, *, could_leak: bool) -> Analysis:
+    importer = ProjectImporter(survey, programs, path)
+    settings, trace = survey.settings, None
+    leaks: list[tuple[Leak, Finding]] = []
+    gave_up: object = None
+    if module := importer.load(path):
+        try:
+            trace = flow.interpret(module, importer, survey.catalog)
+            declared = checks.Declared(settings.group_columns, settings.time_columns, settings.outcome_columns)
+            leaks = [(leak, checks.describe(leak)) for leak in checks.find_leaks(trace, declared)]
+            gave_up = trace.gave_up
+        except RecursionError:
+            gave_up = "its code or its values are nested too deeply"
+    leaks = [(leak, _leading_back(finding, importer, path)) for leak, finding in leaks]
+    findings = [finding for _, finding in leaks]
+    if could_leak:
+        findings += [_leading_back(each, importer, path) for each in _unread(survey, importer, path)]
+        if isinstance(gave_up, str):
+            findings.append(unreadable(Place(path, None, 1, 1, 1, 1), f"this file was not fully checked: {gave_up}"))
+
+    own = _suppressions(survey, path)
+    others = {place.path for each in findings for place in (each, *each.related)} & (importer.loaded.keys() - {path})
+    kept, used = apply_suppressions(findings, own + [each for other in others for each in _suppressions(survey, other)])
+    verdict = Verdict(
+        (*kept, *unused_notes(own, used)),
+        used,
+        tuple(importer.digests.items()),
+        tuple((*lookup, found) for lookup, found in importer.lookups.items()),
+    )
+    return Analysis(path, verdict, importer.loaded, trace, tuple(pair for pair in leaks if pair[1] in kept))
+
+
+def _unread(survey: Survey, importer: ProjectImporter, path: str) -> Iterator[Finding]:
+    """An LK001 for what was left out of the file, or of an imported file that could leak."""
+    for other, error in importer.unreadable.items():
+        if other == path or survey.outline(other).has_trigger or survey.outline(other).fault:
+            yield unreadable_file(other, str(error), error.line)
+    for other, program in importer.loaded.items():
+        if program.gaps and (other == path or survey.outline(other).has_trigger):
+            listed, rest = program.gaps[: limits.REPORTED_STATEMENTS], program.gaps[limits.REPORTED_STATEMENTS + 1 :]
+            yield from (unreadable(gap.place, gap.cause) for gap in listed)
+            for gap in program.gaps[len(listed) : len(listed) + 1]:
+                yield unreadable(gap.place, gap.cause + f"; {len(rest)} more below were not checked" * bool(rest))
+
+
+def _suppressions(survey: Survey, path: str) -> list[Suppression]:
+    if not survey.outline(path).has_directive:
+        return []
+    return [
+        suppression
+        for cell in survey.files.document(path).cells
+        for suppression in read_suppressions(path, cell.number, mask_magics(cell).aligned(), cell.tags)
+    ]
+
+
+def _leading_back(finding: Finding, importer: ProjectImporter, path: str) -> Finding:
+    """A finding that lies wholly in imported files gets the import as a related place."""
+    if any(place.path == path for place in (finding, *finding.related)):
+        return finding
+    imports = [(node, found) for node in importer.loaded[path].module.body if (found := _imported(node, importer))]
+    node = next((node for node, found in imports if finding.path in found), imports[0][0] if imports else None)
+    at = node.place() if node else Place(path, None, 1, 1, 1, 1)
+    called = Related(at.path, at.cell, at.line, at.column, at.end_line, at.end_column, "called", "imported here")
+    return replace(finding, related=(*finding.related, called))
+
+
+def _imported(node: ir.Stmt, importer: ProjectImporter) -> set[str]:
+    match node:
+        case ir.Import(module=module) | ir.Run(path=module):
+            names = {module}
+        case ir.ImportFrom(module=module, names=imported):
+            names = {module, *(f"{module}.{name}".lstrip(".") for name, _ in imported)}
+        case _:
+            return set()
+    here = node.anchor.path
+    return {found for (name, _, by), found in importer.lookups.items() if found and by == here and name in names}

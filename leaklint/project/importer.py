@@ -1,0 +1,102 @@
+"""Gives the interpreter the project's own modules, and records what it asked for, which the cache depends on."""
+
+from __future__ import annotations
+
+import os
+from collections import OrderedDict
+from typing import NamedTuple
+
+from leaklint import limits
+from leaklint.project.files import Files
+from leaklint.project.outline import SCRIPT
+from leaklint.project.survey import Survey
+from leaklint.source.document import UnreadableError
+from leaklint.syntax import ir
+from leaklint.syntax.parse import Program, parse_document
+
+
+class _Kept(NamedTuple):
+    digest: str
+    program: Program
+    size: int
+
+
+class Programs:
+    """The files parsed most lately, by content, up to a fixed amount of code. It may outlive a run."""
+
+    def __init__(self) -> None:
+        self._kept: OrderedDict[str, _Kept] = OrderedDict()
+        self._size = 0
+
+    def load(self, files: Files, path: str) -> tuple[str, Program]:
+        digest = files.digest(path)
+        if (kept := self._kept.get(path)) and kept.digest == digest:
+            self._kept.move_to_end(path)
+            return digest, kept.program
+        program = parse_document(files.document(path))
+        size = 1000 + sum(len(tree.code) for tree in program.trees)
+        self._size += size - (self._kept.pop(path).size if kept else 0)
+        self._kept[path] = _Kept(digest, program, size)
+        while self._size > limits.KEPT_CHARACTERS:
+            self._size -= self._kept.popitem(last=False)[1].size
+        return digest, program
+
+
+class ProjectImporter:
+    """The `ir.Importer` of one program."""
+
+    def __init__(self, survey: Survey, programs: Programs, path: str) -> None:
+        self._survey = survey
+        self._programs = programs
+        self._search_path = survey.search_path(path)
+        self._folders: dict[str, ir.Module] = {}
+        self._size = 0
+        self.loaded: dict[str, Program] = {}
+        self.unreadable: dict[str, UnreadableError] = {}
+        self.digests: dict[str, str] = {}
+        self.lookups: dict[tuple[str, int, str], str | None] = {}
+        self.load(path)
+
+    def find(self, name: str, level: int, importer: str) -> ir.Module | None:
+        found = self._resolve(name, level, importer)
+        if found is None or (not level and self._means_library(name.partition(".")[0], importer)):
+            return None
+        if found.endswith("/"):
+            return self._folders.setdefault(found, ir.Module(os.path.join(found, "__init__.py"), ()))
+        return self.load(found)
+
+    def find_script(self, path: str, importer: str) -> ir.Module | None:
+        found = self._resolve(path, SCRIPT, importer)
+        return None if found is None else self.load(found)
+
+    def load(self, path: str) -> ir.Module | None:
+        if path not in self.loaded and path not in self.unreadable:
+            try:
+                if self._size > limits.IMPORTED_CHARACTERS:
+                    raise UnreadableError(
+                        f"its importer had already brought in {limits.IMPORTED_CHARACTERS:,} characters of code"
+                    )
+                digest, self.loaded[path] = self._programs.load(self._survey.files, path)
+                self._size += sum(len(tree.code) for tree in self.loaded[path].trees)
+            except UnreadableError as error:
+                digest, self.unreadable[path] = self._survey.files.digest(path), error
+            self.digests[path] = digest
+        return self.loaded[path].module if path in self.loaded else None
+
+    def _resolve(self, name: str, level: int, importer: str) -> str | None:
+        if (key := (name, level, importer)) not in self.lookups:
+            self.lookups[key] = self._survey.resolver.find(name, level, importer, self._search_path)
+        return self.lookups[key]
+
+    def _means_library(self, top: str, importer: str) -> bool:
+        """A folder of Keras examples, an `xgboost.py` that imports XGBoost, or the library's own checkout."""
+        if top not in self._survey.catalog.libraries:
+            return False
+        found = self._resolve(top, 0, importer)
+        if found is None or found.endswith("/"):
+            return True
+        if os.path.basename(found) == "__init__.py":
+            return os.path.dirname(os.path.dirname(found)) not in self._search_path[:1]
+        outline = self._survey.outline(found)
+        self.digests.setdefault(found, outline.digest)
+        return any(not level and name.partition(".")[0] == top for name, level in outline.imports)

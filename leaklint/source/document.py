@@ -1,0 +1,117 @@
+"""A script or a notebook as text: the cells of code, exactly as the user sees them."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from importlib.util import decode_source
+from typing import Any
+
+from leaklint import limits
+
+
+class UnreadableError(Exception):
+    """The file cannot be checked at all. The message gives the cause."""
+
+    def __init__(self, cause: str, line: int = 1) -> None:
+        super().__init__(cause)
+        self.line = line
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    """A code cell, or the whole of a script, whose number is None. Every line end in the text is `\\n`."""
+
+    number: int | None
+    text: str
+    tags: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """The Python cells of one file. A notebook in another language has none."""
+
+    path: str
+    cells: tuple[Cell, ...]
+
+    def lines(self, cell: int | None) -> list[str]:
+        """The lines of the cell with this number. Unlike `str.splitlines`, a form feed does not end one."""
+        return next((each.text.split("\n") for each in self.cells if each.number == cell), [])
+
+
+def is_notebook(path: str) -> bool:
+    return path.lower().endswith(".ipynb")
+
+
+def read_document(path: str, content: bytes | str) -> Document:
+    """Decode a file's content as its name says, or raise `UnreadableError`."""
+    if is_notebook(path):
+        return Document(path, _notebook_cells(content))
+    try:
+        text = decode_source(content) if isinstance(content, bytes) else content
+    except (SyntaxError, ValueError, LookupError) as error:
+        raise UnreadableError(f"it is not UTF-8, and no coding line names its encoding ({error})") from error
+    if "\0" in text:
+        raise UnreadableError("it has null bytes, so it is not Python source (UTF-16, perhaps: save it as UTF-8)")
+    return Document(path, (make_cell(None, text),))
+
+
+def make_cell(number: int | None, text: str, tags: tuple[str, ...] = ()) -> Cell:
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    # JSON and editors can hold half a surrogate pair, which no parser or terminal takes.
+    return Cell(number, text if text.isascii() else text.encode(errors="replace").decode(), tags)
+
+
+def check_size(document: Document) -> None:
+    size = sum(len(cell.text) for cell in document.cells)
+    if size > limits.CODE_CHARACTERS:
+        raise UnreadableError(f"it has {size:,} characters of code, and the limit is {limits.CODE_CHARACTERS:,}")
+
+
+def _notebook_cells(content: bytes | str) -> tuple[Cell, ...]:
+    if not content or content.isspace():  # Jupyter and VS Code open an empty file as an empty notebook
+        return ()
+    try:
+        notebook = json.loads(content.removeprefix("\ufeff") if isinstance(content, str) else content)
+    except json.JSONDecodeError as error:
+        raise UnreadableError(_json_cause(error), error.lineno) from error
+    except (ValueError, RecursionError) as error:
+        raise UnreadableError(f"it is not a notebook's JSON ({error})") from error
+    try:
+        return _code_cells(notebook) if _is_python(notebook.get("metadata") or {}) else ()
+    except (AttributeError, KeyError, TypeError) as error:
+        raise UnreadableError("it is JSON, but its cells are not laid out as a notebook's") from error
+
+
+def _json_cause(error: json.JSONDecodeError) -> str:
+    if "\n<<<<<<< " in error.doc or error.doc.startswith("<<<<<<< "):
+        return "it has an unresolved merge conflict"
+    if error.doc.startswith("version https://git-lfs"):
+        return "it is a Git LFS pointer, not the notebook itself"
+    if error.doc.lstrip().startswith("{") and not error.doc.endswith(("\n}", "\n}\n", "\n}\r\n", "}}")):
+        return f"its JSON is cut off or damaged ({error})"
+    return f"it is not valid JSON ({error})"
+
+
+def _is_python(metadata: dict[str, Any]) -> bool:
+    language = (
+        (metadata.get("kernelspec") or {}).get("language")
+        or (metadata.get("language_info") or {}).get("name")
+        or metadata.get("language")
+        or "python"
+    )
+    return "python" in language.lower() or language.lower() == "pyspark"
+
+
+def _code_cells(notebook: dict[str, Any]) -> tuple[Cell, ...]:
+    if "worksheets" in notebook:  # format 3
+        entries = [entry for sheet in notebook["worksheets"] for entry in sheet["cells"]]
+    else:
+        entries = notebook["cells"]
+    cells = []
+    for number, entry in enumerate(entries, 1):
+        metadata = entry.get("metadata") or {}
+        if entry["cell_type"] == "code" and (metadata.get("vscode") or {}).get("languageId", "python") == "python":
+            text = "".join(entry.get("source") or entry.get("input") or "")
+            cells.append(make_cell(number, text, tuple(map(str, metadata.get("tags") or ()))))
+    return tuple(cells)

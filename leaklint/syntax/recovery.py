@@ -1,0 +1,192 @@
+"""Parses code that may be broken: each statement that the parser rejects gives way to a stand-in on the same lines."""
+
+from __future__ import annotations
+
+import keyword
+import re
+from collections import Counter
+from typing import NamedTuple
+
+import libcst as cst
+
+from leaklint import limits
+from leaklint.source.magics import OPAQUE
+from leaklint.source.statements import Statement, end_by_layout, next_statement, statements
+
+_FIRST_WORD = re.compile(r"(?:async\s+)?(\w*)[ \t]*(\w*)")
+_ASSIGNED = re.compile(r"[(\[]?((?:\w+[ \t]*,[ \t]*)*\w+)[ \t,]*[)\]]?[ \t]*(?::[^=\n]*)?[-+*/|&]?=(?!=)")
+_OPENS_BLOCK = re.compile(r":[ \t]*(?:#[^\n]*)?\Z")
+_CONFLICT = re.compile(r"^<{7}(?: .*)?\n((?:(?![=|<]{7}).*\n)*+)((?:(?![<>]{7}).*\n)++)>{7}(?: .*)?$", re.MULTILINE)
+_HEADERS = {
+    "if": f"if {OPAQUE}:",
+    "elif": f"elif {OPAQUE}:",
+    "else": "else:",
+    "while": f"while {OPAQUE}:",
+    "with": f"with {OPAQUE}:",
+    "try": "try:",
+    "except": f"except {OPAQUE}:",
+    "finally": "finally:",
+}
+CLAUSE = re.compile(r"(?:elif|else|except|finally)\b")
+
+
+class Rejected(NamedTuple):
+    """Lines that were left out, counted from 1 with the last included, and why."""
+
+    first: int
+    last: int
+    cause: str
+
+
+class Parsed(NamedTuple):
+    module: cst.Module
+    code: str
+    rejected: list[Rejected]
+
+
+def parse_leniently(code: str) -> Parsed:
+    repair = _Repair(code)
+    for _ in range(limits.REPARSED_CHARACTERS // (len(code) + 10_000)):
+        try:
+            return Parsed(cst.parse_module(repair.code), repair.code, sorted(repair.rejected.values()))
+        except cst.ParserSyntaxError as error:
+            if not repair.settle_conflicts():
+                repair.mend(error.raw_line, _cause(error.message))
+        except cst.CSTValidationError as error:  # has no position
+            cause = f"this code was not checked: {error}"
+            break
+    else:
+        cause = "this code was not checked: too many of its statements do not parse"
+    return Parsed(cst.Module(()), "", [Rejected(1, code.rstrip("\n").count("\n") + 1, cause)])
+
+
+def _cause(message: str) -> str:
+    cause = re.sub(r"^\w+ error: | at byte range [\d.]+", "", message).partition("\n")[0]
+    return cause[:1].lower() + cause[1:]
+
+
+class _Repair:
+    def __init__(self, code: str) -> None:
+        self.code = code
+        self.rejected: dict[int, Rejected] = {}
+        self._seen: list[Statement] = []  # the logical lines up to the latest error
+        self._attempts: Counter[int] = Counter()
+
+    def settle_conflicts(self) -> bool:
+        """Keep the first side of each merge conflict."""
+
+        def ours(conflict: re.Match[str]) -> str:
+            line = self.code.count("\n", 0, conflict.start()) + 1
+            cause = "this is an unresolved merge conflict, and only its first side was checked"
+            self.rejected[line] = Rejected(line, line, cause)
+            return "\n" + conflict[1] + "\n" * conflict[2].count("\n")
+
+        if self.rejected:
+            return False
+        self.code, count = _CONFLICT.subn(ours, self.code)
+        return count > 0
+
+    def mend(self, line: int, cause: str) -> None:
+        """Change the statement at fault. Each time that the parser stops at the same one, more of the code goes."""
+        self._scan_to(len(self.code) - len(self.code.split("\n", max(line, 1) - 1)[-1]))
+        if not self._seen:
+            self._replace(Statement(0, len(self.code), ""), "", cause)
+            return
+        statement, previous = self._seen[-1], self._seen[-2] if len(self._seen) > 1 else None
+        first_line = self.code.count("\n", 0, statement.start)
+        self._attempts[first_line] += 1
+        attempt = self._attempts[first_line]
+        if attempt > 4:
+            self._replace(self._top_level(everything=attempt > 5), "pass", cause)
+        elif "`except` or `finally`" in cause and (header := self._unfinished_try()):
+            self._replace(header, _HEADERS["if"] + self._text(header).partition(":")[2], cause)
+        elif "indented block" in cause and (header := self._empty_header()):
+            self._replace(header, f"{_header(self._text(header)) or _HEADERS['if']} pass", cause)
+        elif "indent" in cause or attempt > 2:
+            indent = previous.indent + " " * self._opens_block(previous) if previous else ""
+            self._replace(statement, self._stand_in(statement, as_clause=False), cause, indent)
+        else:
+            self._replace(statement, self._stand_in(statement, as_clause=attempt == 1), cause)
+
+    def _scan_to(self, offset: int) -> None:
+        seen = self._seen
+        while seen and seen[-1].end >= offset:
+            seen.pop()
+        for statement in statements(self.code, seen[-1].end + 1 if seen else 0):
+            seen.append(statement)
+            if statement.end >= offset:
+                break
+
+    def _text(self, statement: Statement) -> str:
+        return self.code[statement.start : statement.end]
+
+    def _opens_block(self, statement: Statement) -> bool:
+        return bool(_OPENS_BLOCK.search(self._text(statement)))
+
+    def _has_block(self, statement: Statement) -> bool:
+        following = next_statement(self.code, statement.end + 1)
+        return following is not None and len(following.indent) > len(statement.indent)
+
+    def _empty_header(self) -> Statement | None:
+        return next((each for each in self._seen[-2:] if self._opens_block(each) and not self._has_block(each)), None)
+
+    def _unfinished_try(self) -> Statement | None:
+        for statement in reversed(self._seen):
+            if re.match(r"try\s*:", self._text(statement)):
+                after = (each for each in statements(self.code, statement.end + 1) if each.indent <= statement.indent)
+                following = next(after, None)
+                if following is None or not self._text(following).startswith(("except", "finally")):
+                    return statement
+        return None
+
+    def _top_level(self, *, everything: bool) -> Statement:
+        if everything:
+            return Statement(0, len(self.code), "")
+        tops = (each for each in reversed(self._seen) if not each.indent and not CLAUSE.match(self.code, each.start))
+        start = next(tops, self._seen[0]).start
+        return Statement(start, max(self._seen[-1].end, end_by_layout(self.code, self._seen[-1].start, "")), "")
+
+    def _stand_in(self, statement: Statement, *, as_clause: bool) -> str:
+        text, has_block = self._text(statement), self._has_block(statement)
+        header = _header(text) if as_clause or not CLAUSE.match(text) else None
+        if header:
+            return header if has_block else f"{header} pass"
+        if has_block and self._opens_block(statement):
+            return _HEADERS["if"]
+        if text.startswith("@") and as_clause:
+            return ""
+        assigned = _ASSIGNED.match(text)
+        names = _names(re.findall(r"\w+", assigned[1])) if assigned else []
+        return ("return " if re.match(r"return\b", text) else "") + " = ".join([*names, OPAQUE])
+
+    def _replace(self, statement: Statement, stand_in: str, cause: str, indent: str | None = None) -> None:
+        code, text = self.code, self._text(statement)
+        first = code.count("\n", 0, statement.start) + 1
+        last = first + text.count("\n")
+        if re.match(r"print\b[ \t]*[^ \t(=.]", text):
+            cause = "it is a Python 2 `print`"
+        known = self.rejected.get(
+            first, Rejected(first, last, f"this statement does not parse, so it was not checked: {cause}")
+        )
+        self.rejected[first] = known._replace(last=max(last, known.last))
+        before = code[: statement.start] if indent is None else code[: statement.start - len(statement.indent)] + indent
+        self.code = before + stand_in + "\n" * (text.count("\n") - stand_in.count("\n")) + code[statement.end :]
+        while self._seen and self._seen[-1].end >= statement.start:
+            self._seen.pop()
+
+
+def _header(text: str) -> str | None:
+    """A header of the same kind that binds the same names, so that the block below it is still checked."""
+    words = _FIRST_WORD.match(text)
+    kind, name = words.groups() if words else ("", "")
+    if kind == "for":
+        return f"for {', '.join(_names(re.findall(r'[^ ,():]+', text.partition(' in')[0]))) or '_'} in {OPAQUE}:"
+    if kind in ("def", "class"):
+        name = (_names([name]) or ["_"])[0]
+        parameters = _names(re.findall(r"[(,][\s*]*(\w+)", text)) if kind == "def" else []
+        return f"{kind} {name}({', '.join(f'{each}={OPAQUE}' for each in parameters)}):"
+    return _HEADERS.get(kind)
+
+
+def _names(words: list[str]) -> list[str]:
+    return [word for word in dict.fromkeys(words) if word.isidentifier() and not keyword.iskeyword(word)]
