@@ -5,19 +5,17 @@ from __future__ import annotations
 import json
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from leaklint.findings import Finding
 from leaklint.project.fingerprint import identify
+from leaklint.project.settings import SettingsError, SettingsFinder
 from leaklint.project.sources import Sources
 
 VERSION = 1
-
-
-class BaselineError(ValueError):
-    """A baseline that cannot be used. The message names the file."""
 
 
 class Entry(NamedTuple):
@@ -44,7 +42,7 @@ class Baseline:
             self._known = _parse(file.read_bytes())
         except (OSError, ValueError, RecursionError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
-            raise BaselineError(f"{file}: cannot use this baseline: {cause}. `--write-baseline` makes one.") from error
+            raise SettingsError(f"{file}: cannot use this baseline: {cause}. `--write-baseline` makes one.") from error
 
     def new(self, findings: Sequence[Finding], sources: Sources) -> list[Finding]:
         """The findings that the baseline does not account for. Each of its entries accounts for one at most."""
@@ -59,6 +57,27 @@ class Baseline:
                     known[entry] -= 1
                     del unmatched[index]
         return [findings[index] for index in unmatched]
+
+
+class Baselines:
+    """The baseline of each file, as its settings name it. Those of `checked` are read at once, to fail early."""
+
+    def __init__(self, finder: SettingsFinder, checked: Iterable[str | Path] = ()) -> None:
+        self._finder = finder
+        self._load = cache(Baseline)
+        for path in checked:
+            self._of(path)
+
+    def new(self, findings: Sequence[Finding], sources: Sources) -> list[Finding]:
+        groups: dict[Baseline | None, list[Finding]] = {}
+        for finding in findings:
+            groups.setdefault(self._of(finding.path), []).append(finding)
+        kept = {each for known, group in groups.items() for each in (known.new(group, sources) if known else group)}
+        return [finding for finding in findings if finding in kept]
+
+    def _of(self, path: str | Path) -> Baseline | None:
+        file = self._finder.for_file(path).baseline
+        return self._load(file) if file else None
 
 
 def _exact(entry: Entry) -> tuple[object, ...]:

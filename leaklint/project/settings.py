@@ -19,7 +19,7 @@ FILE_NAMES = ("leaklint.toml", "pyproject.toml")
 
 
 class SettingsError(ValueError):
-    """A wrong setting. The message names the file and the key."""
+    """A wrong setting, or a baseline that cannot be used. The message names the file."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +74,7 @@ class Flags:
     ignore: frozenset[str] = frozenset()
     exclude: tuple[str, ...] = ()
     fail_on: str | None = None
+    baseline: Path | None = None
 
     def over(self, settings: Settings) -> Settings:
         if self.select is not None:
@@ -83,6 +84,7 @@ class Flags:
             ignore=settings.ignore | self.ignore,
             exclude=settings.exclude + ((_globs(self.exclude, os.getcwd()),) if self.exclude else ()),
             fail_on=self.fail_on or settings.fail_on,
+            baseline=self.baseline or settings.baseline,
         )
 
 

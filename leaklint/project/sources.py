@@ -4,33 +4,32 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
-from pathlib import Path
 
-from leaklint.source.document import Document, UnreadableError, read_document
+from leaklint.project.files import Content, Files
+from leaklint.source.document import Document, UnreadableError
 
 
 class Sources:
-    """`unsaved` stands in for files on disk. A file that cannot be read has no text here: LK001 says why."""
+    """`overlay` stands in for files on disk. A file that cannot be read has no text here: its LK001 says why."""
 
-    def __init__(self, unsaved: Mapping[str, bytes] | None = None) -> None:
-        self._unsaved = {os.path.abspath(path): content for path, content in (unsaved or {}).items()}
+    def __init__(self, overlay: Mapping[str, Content] | None = None) -> None:
+        self._files = Files(overlay)
         # Findings come sorted by file, so a few documents are enough, however many files there are.
         self._document = lru_cache(maxsize=8)(self._read)
 
-    def content(self, path: str) -> bytes:
-        if (unsaved := self._unsaved.get(os.path.abspath(path))) is not None:
-            return unsaved
-        try:
-            return Path(path).read_bytes() if os.path.isfile(path) else b""
-        except OSError:
-            return b""
-
     def lines(self, path: str, cell: int | None) -> list[str]:
-        return self._document(path).lines(cell)
+        return self._document(os.path.abspath(path)).lines(cell)
+
+    def notebook_json(self, path: str) -> str:
+        with suppress(UnreadableError):
+            if isinstance(content := self._files.content(os.path.abspath(path)), bytes):
+                return content.decode("utf-8-sig", "replace")
+        return ""
 
     def _read(self, path: str) -> Document:
         try:
-            return read_document(path, self.content(path))
+            return self._files.document(path)
         except UnreadableError:
             return Document(path, ())

@@ -37,7 +37,7 @@ class Host:
         if place.cell is None:
             return Spot(path, place.line, place.end_line, (place.column, place.end_column))
         if place.path not in self._notebooks:
-            self._notebooks[place.path] = file_lines(self._sources.content(place.path).decode("utf-8-sig", "replace"))
+            self._notebooks[place.path] = file_lines(self._sources.notebook_json(place.path))
         cells = self._notebooks[place.path]
         lines = cells[place.cell - 1] if place.cell <= len(cells) else [1]
         return Spot(path, lines[min(place.line, len(lines)) - 1], lines[min(place.end_line, len(lines)) - 1], None)

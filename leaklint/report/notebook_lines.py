@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 _DECODER = json.JSONDecoder()
 _PUNCTUATION = re.compile(r"[\s,:]*")
-_LINE_END = re.compile(r"\r\n?|\n")
+_LINE_START = re.compile(r"(?:\n|\r(?!\n))(?!\Z)")
 
 
 def file_lines(text: str) -> list[list[int]]:
@@ -17,13 +17,11 @@ def file_lines(text: str) -> list[list[int]]:
     try:
         for cell in _cells(text):
             starts: list[int] = []
-            at_line_start = True
+            previous = "\n"
             for offset, piece in _pieces(text, cell):
                 line, counted = line + text.count("\n", counted, offset), offset
-                *ended, unended = _LINE_END.split(piece)
-                if piece:
-                    starts += [line] * (len(ended) + bool(unended) - (not at_line_start))
-                    at_line_start = not unended
+                starts += [line] * len(_LINE_START.findall(previous + piece))
+                previous = piece[-1:] or previous
             line, counted = line + text.count("\n", counted, max(cell, counted)), max(cell, counted)
             cells.append(starts or [line])
     except (ValueError, IndexError, RecursionError):

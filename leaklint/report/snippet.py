@@ -14,7 +14,7 @@ from leaklint.report.terminal import printable
 _CUT = "..."
 _TAB = " " * 4
 _HEAD_LINES = 3  # of a long statement, these and its last line are shown
-_LEAD_IN = 12  # columns kept to the left of an underline when the start of its line is cut
+_LEAD_IN = 12  # columns kept on each side of an underline when its line is cut
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +82,7 @@ def _fit(text: str, spans: Sequence[tuple[int, int]], width: int) -> tuple[str, 
     first, last = 0, len(glyphs)
     if edges[-1] > width:
         room = width - 2 * len(_CUT)
-        left = min(edges[index(focus_end)] - room, edges[index(focus)] - _LEAD_IN)
+        left = min(edges[index(focus_end)] + _LEAD_IN - room, edges[index(focus)] - _LEAD_IN)
         first = next(each for each, edge in enumerate(edges) if edge >= left) if left > len(_CUT) else 0
         limit = edges[first] + room + len(_CUT)
         if edges[-1] > limit:

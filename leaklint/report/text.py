@@ -8,6 +8,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import get_args
 
 import click
@@ -60,7 +61,11 @@ def position(place: Place) -> str:
     return f"{printable(place.path)}:{cell}{place.line}:{place.column}"
 
 
-def summary(findings: Sequence[Finding], files: int, baselined: int = 0) -> str:
+def summary(findings: Sequence[Finding], files: int, baselined: int = 0, written: Path | None = None) -> str:
+    if written:
+        return (
+            f"Checked {counted(files, 'file')}, and wrote {counted(baselined, 'finding')} to {printable(str(written))}."
+        )
     if not files:
         return "No scripts or notebooks to check."
     counts = Counter(finding.severity for finding in findings)
