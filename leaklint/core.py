@@ -13,10 +13,9 @@ from leaklint.project.files import Content, Files
 from leaklint.project.importer import Programs, ProjectImporter
 from leaklint.project.settings import Settings, settings_for
 from leaklint.project.survey import Survey
-from leaklint.project.verdict import Verdict, unreadable, unreadable_file
-from leaklint.source.magics import mask_magics
-from leaklint.source.suppression import Suppression, apply_suppressions, read_suppressions, unused_notes
-from leaklint.stack import with_deep_stack
+from leaklint.project.verdict import Verdict, suppressions_in, unreadable, unreadable_file, verdict_without_parsing
+from leaklint.source.suppression import apply_suppressions, unused_notes
+from leaklint.stack import OutOfTime, with_deep_stack
 from leaklint.syntax import ir
 from leaklint.syntax.parse import Program
 
@@ -61,14 +60,14 @@ def analyse(
 
 
 def analyse_in(survey: Survey, programs: Programs, path: str, *, filtered: bool = True) -> Analysis:
-    outline = survey.outline(path)
-    if outline.fault:
-        return Analysis(path, Verdict((unreadable_file(path, *outline.fault),), digests=((path, outline.digest),)))
+    if (filtered or survey.outline(path).fault) and (verdict := verdict_without_parsing(survey, path)):
+        return Analysis(path, verdict)
     could_leak = survey.could_leak(path)
-    if filtered and not could_leak:
-        notes = unused_notes(_suppressions(survey, path), ())
-        return Analysis(path, Verdict(tuple(notes), digests=((path, outline.digest),)))
-    return with_deep_stack(lambda: _interpret(survey, programs, path, could_leak=could_leak))
+    try:
+        return with_deep_stack(lambda: _interpret(survey, programs, path, could_leak=could_leak), limits.SECONDS)
+    except OutOfTime:
+        programs.clear()  # it may have been stopped halfway through a change
+        return Analysis(path, Verdict((unreadable_file(path, f"its analysis took over {limits.SECONDS} seconds"),)))
 
 
 def _interpret(survey: Survey, programs: Programs, path: str, *, could_leak: bool) -> Analysis:
@@ -91,9 +90,15 @@ def _interpret(survey: Survey, programs: Programs, path: str, *, could_leak: boo
         if isinstance(gave_up, str):
             findings.append(unreadable(Place(path, None, 1, 1, 1, 1), f"this file was not fully checked: {gave_up}"))
 
-    own = _suppressions(survey, path)
-    others = {place.path for each in findings for place in (each, *each.related)} & (importer.loaded.keys() - {path})
-    kept, used = apply_suppressions(findings, own + [each for other in others for each in _suppressions(survey, other)])
+    involved = {path, *(place.path for each in findings for place in (each, *each.related))}
+    suppressions = [
+        suppression
+        for other, program in importer.loaded.items()
+        if other in involved
+        for suppression in suppressions_in(program.document)
+    ]
+    kept, used = apply_suppressions(findings, suppressions)
+    own = [suppression for suppression in suppressions if suppression.place.path == path]
     verdict = Verdict(
         (*kept, *unused_notes(own, used)),
         used,
@@ -114,16 +119,6 @@ def _unread(survey: Survey, importer: ProjectImporter, path: str) -> Iterator[Fi
             yield from (unreadable(gap.place, gap.cause) for gap in listed)
             for gap in program.gaps[len(listed) : len(listed) + 1]:
                 yield unreadable(gap.place, gap.cause + f"; {len(rest)} more below were not checked" * bool(rest))
-
-
-def _suppressions(survey: Survey, path: str) -> list[Suppression]:
-    if not survey.outline(path).has_directive:
-        return []
-    return [
-        suppression
-        for cell in survey.files.document(path).cells
-        for suppression in read_suppressions(path, cell.number, mask_magics(cell).aligned(), cell.tags)
-    ]
 
 
 def _leading_back(finding: Finding, importer: ProjectImporter, path: str) -> Finding:

@@ -1,16 +1,19 @@
-"""Bounds on what is read, all far above real programs. Past one, the answer is a quick LK001."""
+"""Bounds on what is read, all far above real programs. `docs/limits.md` states them."""
 
+# Past one of these, the answer is a quick LK001.
 FILE_BYTES = 512 * 2**20  # a notebook with its outputs
 CODE_CHARACTERS = 2 * 2**20  # a script, or the code cells of a notebook together
-BRACKET_DEPTH = 200  # CPython's own
-CHAIN_LENGTH = 5_000
-LITERAL_ITEMS = 10_000  # a longer list or dict is data, and stands as one unknown value
-REPARSED_CHARACTERS = 64 * 2**20  # the parser starts again after each statement that it rejects
-REPORTED_STATEMENTS = 20  # further statements that do not parse are counted, not listed
-
-STACK_BYTES = 256 * 2**20
-RECURSION_DEPTH = 60_000
-
+CODE_LINES = 100_000
 IMPORTED_CHARACTERS = 4 * 2**20  # all the project code that one program brings in
-KEPT_CHARACTERS = 2**20  # parsed code that is kept for the next program that imports it
+NESTING = 10_000  # brackets, operators, chained calls and `elif`s, each of which is a level of the parser's stack
+REPARSED_CHARACTERS = 64 * 2**20  # the parser starts again after each statement that it rejects
+SECONDS = 60  # for one file: the last resort, behind the interpreter's own budgets
+
+REPORTED_STATEMENTS = 20  # further statements that do not parse are counted, not listed
+LITERAL_ITEMS = 10_000  # a longer list or dict is data, and stands as one unknown value
 PARENT_FOLDERS = 4  # searched for imports when nothing marks the project's root
+KEPT_CHARACTERS = 2**20  # parsed code that is kept for later programs, beyond what the last one used
+KEPT_FOR_PROGRAMS = 24  # a parsed file is dropped when this many programs in a row have not used it
+
+STACK_BYTES = 256 * 2**20  # libcst takes up to 5 kB for a level
+RECURSION_DEPTH = 100_000

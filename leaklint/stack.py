@@ -15,8 +15,12 @@ _THREAD_NAME = "leaklint-deep-stack"
 _one_at_a_time = threading.Lock()  # the stack size and the recursion limit belong to the whole process
 
 
-def with_deep_stack(work: Callable[[], T]) -> T:
-    """Calls `work` on a thread with a large stack, and returns or raises what it does."""
+class OutOfTime(BaseException):
+    """Raised inside the work itself, where no `except Exception` may stop it."""
+
+
+def with_deep_stack(work: Callable[[], T], seconds: float | None = None) -> T:
+    """Calls `work` on a thread with a large stack, and returns or raises what it does, or else `OutOfTime`."""
     if threading.current_thread().name == _THREAD_NAME:
         return work()
     results: list[T] = []
@@ -40,7 +44,20 @@ def with_deep_stack(work: Callable[[], T]) -> T:
             thread.start()
         finally:
             threading.stack_size(usual_size)
+    try:
+        thread.join(seconds)
+    finally:
+        if not results and not errors:  # also after Ctrl-C
+            _interrupt(thread)
     thread.join()
     if errors:
         raise errors.pop()
+    if not results:
+        raise OutOfTime
     return results[0]
+
+
+def _interrupt(thread: threading.Thread) -> None:
+    import ctypes
+
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(OutOfTime))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import OrderedDict
 from typing import NamedTuple
 
 from leaklint import limits
@@ -18,27 +17,32 @@ from leaklint.syntax.parse import Program, parse_document
 class _Kept(NamedTuple):
     digest: str
     program: Program
-    size: int
+    turn: int
 
 
 class Programs:
-    """The files parsed most lately, by content, up to a fixed amount of code. It may outlive a run."""
+    """The files that the latest programs used, parsed, by content. It may outlive a run."""
 
     def __init__(self) -> None:
-        self._kept: OrderedDict[str, _Kept] = OrderedDict()
-        self._size = 0
+        self._kept: dict[str, _Kept] = {}
+        self._turn = 0
+
+    def clear(self) -> None:
+        self._kept = {}
+
+    def next_turn(self) -> None:
+        """Drop what has not been used for a while, so that memory does not grow with the number of files."""
+        self._turn += 1
+        room = limits.KEPT_CHARACTERS
+        for path, kept in reversed(list(self._kept.items())):
+            room -= kept.program.document.size
+            if (room < 0 and kept.turn < self._turn - 1) or kept.turn < self._turn - limits.KEPT_FOR_PROGRAMS:
+                del self._kept[path]
 
     def load(self, files: Files, path: str) -> tuple[str, Program]:
-        digest = files.digest(path)
-        if (kept := self._kept.get(path)) and kept.digest == digest:
-            self._kept.move_to_end(path)
-            return digest, kept.program
-        program = parse_document(files.document(path))
-        size = 1000 + sum(len(tree.code) for tree in program.trees)
-        self._size += size - (self._kept.pop(path).size if kept else 0)
-        self._kept[path] = _Kept(digest, program, size)
-        while self._size > limits.KEPT_CHARACTERS:
-            self._size -= self._kept.popitem(last=False)[1].size
+        digest, kept = files.digest(path), self._kept.pop(path, None)
+        program = kept.program if kept and kept.digest == digest else parse_document(files.document(path))
+        self._kept[path] = _Kept(digest, program, self._turn)
         return digest, program
 
 
@@ -55,6 +59,7 @@ class ProjectImporter:
         self.unreadable: dict[str, UnreadableError] = {}
         self.digests: dict[str, str] = {}
         self.lookups: dict[tuple[str, int, str], str | None] = {}
+        programs.next_turn()
         self.load(path)
 
     def find(self, name: str, level: int, importer: str) -> ir.Module | None:
@@ -77,7 +82,7 @@ class ProjectImporter:
                         f"its importer had already brought in {limits.IMPORTED_CHARACTERS:,} characters of code"
                     )
                 digest, self.loaded[path] = self._programs.load(self._survey.files, path)
-                self._size += sum(len(tree.code) for tree in self.loaded[path].trees)
+                self._size += self.loaded[path].document.size
             except UnreadableError as error:
                 digest, self.unreadable[path] = self._survey.files.digest(path), error
             self.digests[path] = digest
@@ -90,7 +95,7 @@ class ProjectImporter:
 
     def _means_library(self, top: str, importer: str) -> bool:
         """A folder of Keras examples, an `xgboost.py` that imports XGBoost, or the library's own checkout."""
-        if top not in self._survey.catalog.libraries:
+        if top not in self._survey.catalog.packages:
             return False
         found = self._resolve(top, 0, importer)
         if found is None or found.endswith("/"):

@@ -24,6 +24,7 @@ _QUOTED = re.compile(r"""["']([^"'\n]+)["']""")
 
 class Outline(NamedTuple):
     digest: str
+    size: int = 0
     has_trigger: bool = False
     has_directive: bool = False
     imports: tuple[tuple[str, int], ...] = ()  # a superset: each dotted name that may be a module, and its level
@@ -39,8 +40,10 @@ def outline_document(document: Document, digest: str, trigger_words: frozenset[b
     hints = ("/".join(_QUOTED.findall(edit)).strip("/") for edit in _PATH_EDIT.findall(written))
     return Outline(
         digest,
+        document.size,
         has_trigger=any(_has_trigger(text, trigger_words) for text in texts),
-        has_directive="leaklint" in code or any("leaklint" in tag for cell in document.cells for tag in cell.tags),
+        has_directive="leaklint" in code.lower()
+        or any("leaklint" in tag for cell in document.cells for tag in cell.tags),
         imports=tuple(dict.fromkeys([*_imports(code), *scripts])),
         path_hints=tuple(dict.fromkeys(filter(None, hints))),
     )

@@ -6,13 +6,40 @@ from typing import NamedTuple
 
 from leaklint.catalog.rules import UNREADABLE, rule
 from leaklint.findings import Finding, Place
+from leaklint.project.survey import Survey
+from leaklint.source.document import Document
+from leaklint.source.magics import mask_magics
+from leaklint.source.suppression import Suppression, read_suppressions, unused_notes
 
 
 class Verdict(NamedTuple):
+    """One with no digests came from the state of the machine, such as its memory, and is not cached."""
+
     findings: tuple[Finding, ...] = ()
     used: frozenset[Place] = frozenset()  # the suppressions that silenced something
     digests: tuple[tuple[str, str], ...] = ()  # each file that was read
     lookups: tuple[tuple[str, int, str, str | None], ...] = ()  # each import (name, level, importer) and what it meant
+
+
+def verdict_without_parsing(survey: Survey, path: str) -> Verdict | None:
+    """The verdict on a file that cannot be read or cannot leak. None for any other."""
+    outline = survey.outline(path)
+    if outline.fault:
+        return Verdict((unreadable_file(path, *outline.fault),))
+    if survey.could_leak(path):
+        return None
+    return Verdict(
+        tuple(unused_notes(suppressions_in(survey.files.document(path)), ())) if outline.has_directive else ()
+    )
+
+
+def suppressions_in(document: Document) -> list[Suppression]:
+    return [
+        suppression
+        for cell in document.cells
+        if cell.tags or "leaklint" in cell.text.lower()
+        for suppression in read_suppressions(document.path, cell.number, mask_magics(cell).aligned(), cell.tags)
+    ]
 
 
 def unreadable(place: Place, cause: str) -> Finding:

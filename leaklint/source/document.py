@@ -34,6 +34,10 @@ class Document:
     path: str
     cells: tuple[Cell, ...]
 
+    @property
+    def size(self) -> int:
+        return sum(len(cell.text) for cell in self.cells)
+
     def lines(self, cell: int | None) -> list[str]:
         """The lines of the cell with this number. Unlike `str.splitlines`, a form feed does not end one."""
         return next((each.text.split("\n") for each in self.cells if each.number == cell), [])
@@ -63,7 +67,9 @@ def make_cell(number: int | None, text: str, tags: tuple[str, ...] = ()) -> Cell
 
 
 def check_size(document: Document) -> None:
-    size = sum(len(cell.text) for cell in document.cells)
+    size, lines = document.size, sum(cell.text.count("\n") + cell.text.count(";") for cell in document.cells)
+    if lines > limits.CODE_LINES:
+        raise UnreadableError(f"it has {lines:,} lines or statements, and the limit is {limits.CODE_LINES:,}")
     if size > limits.CODE_CHARACTERS:
         raise UnreadableError(f"it has {size:,} characters of code, and the limit is {limits.CODE_CHARACTERS:,}")
 

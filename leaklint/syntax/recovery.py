@@ -11,6 +11,7 @@ import libcst as cst
 
 from leaklint import limits
 from leaklint.source.magics import OPAQUE
+from leaklint.source.nesting import too_deep_at
 from leaklint.source.statements import Statement, end_by_layout, next_statement, statements
 
 _FIRST_WORD = re.compile(r"(?:async\s+)?(\w*)[ \t]*(\w*)")
@@ -45,6 +46,9 @@ class Parsed(NamedTuple):
 
 
 def parse_leniently(code: str) -> Parsed:
+    if line := too_deep_at(code):
+        cause = f"this code nests more than {limits.NESTING:,} levels deep, so its script or cell was not checked"
+        return Parsed(cst.Module(()), "", [Rejected(line, line, cause)])
     repair = _Repair(code)
     for _ in range(limits.REPARSED_CHARACTERS // (len(code) + 10_000)):
         try:
@@ -52,7 +56,7 @@ def parse_leniently(code: str) -> Parsed:
         except cst.ParserSyntaxError as error:
             if not repair.settle_conflicts():
                 repair.mend(error.raw_line, _cause(error.message))
-        except cst.CSTValidationError as error:  # has no position
+        except (cst.CSTValidationError, RecursionError) as error:  # these have no position
             cause = f"this code was not checked: {error}"
             break
     else:

@@ -1,0 +1,136 @@
+"""Outlines and verdicts from earlier runs, as JSON in the user's cache folder, one file for each folder of code.
+
+Nothing is trusted by name or time. An outline holds for a content's digest. A verdict holds while every file that it
+read has the same digest and every import means the same file. A checksum ties a cache file to leaklint's own code
+and rules, so a damaged one and one from another version are both simply not there.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import time
+from contextlib import suppress
+from dataclasses import astuple
+from functools import cache
+from hashlib import sha256
+from importlib.util import find_spec
+from typing import Any
+
+from platformdirs import user_cache_dir
+
+import leaklint
+from leaklint import rules
+from leaklint.findings import Finding, Place, Related
+from leaklint.project.outline import Outline
+from leaklint.project.survey import Survey
+from leaklint.project.verdict import Verdict
+
+_DAY = 24 * 60 * 60
+_KEPT_DAYS = 30
+
+
+class Cache:
+    def __init__(self, settings_key: str) -> None:
+        self._home = user_cache_dir("leaklint", appauthor=False)
+        self._settings_key = settings_key
+        self._folders: dict[str, dict[str, Any]] = {}
+        self._changed: set[str] = set()
+
+    def outline(self, path: str, digest: str) -> Outline | None:
+        entry = self._entry(path)
+        if entry is None or entry["outline"][0] != digest:
+            return None
+        outline = Outline(*entry["outline"])
+        imports = tuple((name, level) for name, level in outline.imports)
+        return outline._replace(imports=imports, path_hints=tuple(outline.path_hints))
+
+    def keep_outline(self, path: str, outline: Outline) -> None:
+        folder, name = os.path.split(path)
+        self._entries(folder)[name] = {"outline": outline}
+        self._changed.add(folder)
+
+    def verdict(self, path: str, survey: Survey) -> Verdict | None:
+        if (stored := (self._entry(path) or {}).get("verdict")) is None:
+            return None
+        findings, used, digests, lookups = stored
+        if not _still_holds(Verdict(digests=digests, lookups=lookups), path, survey):
+            return None
+        return Verdict(
+            tuple(Finding(*fields, related=tuple(Related(*each) for each in related)) for *fields, related in findings),  # type: ignore[misc]
+            frozenset(Place(*place) for place in used),
+        )
+
+    def keep_verdict(self, path: str, survey: Survey, verdict: Verdict) -> None:
+        # It may not hold even now, if a file was saved while it was being checked.
+        if verdict.digests and _still_holds(verdict, path, survey) and (entry := self._entry(path)):
+            findings, used = list(map(astuple, verdict.findings)), list(map(astuple, verdict.used))
+            entry["verdict"] = [findings, used, verdict.digests, verdict.lookups]
+            self._changed.add(os.path.dirname(path))
+
+    def save(self) -> None:
+        if not self._changed:
+            return
+        with suppress(OSError):
+            os.makedirs(self._home, mode=0o700, exist_ok=True)
+            self._drop_old_files()
+            for folder in self._changed:
+                entries = self._folders[folder].items()
+                body = json.dumps({name: each for name, each in entries if os.path.exists(os.path.join(folder, name))})
+                # Two runs may write at once. A file that is torn by that fails its checksum.
+                with open(self._file(folder), "wb") as file:
+                    file.write(self._checksum(folder, body.encode()) + b"\n" + body.encode())
+
+    def _entry(self, path: str) -> dict[str, Any] | None:
+        folder, name = os.path.split(path)
+        return self._entries(folder).get(name)
+
+    def _entries(self, folder: str) -> dict[str, Any]:
+        if folder not in self._folders:
+            self._folders[folder] = {}
+            with suppress(OSError), open(self._file(folder), "rb") as file:
+                checksum, _, body = file.read().partition(b"\n")
+                if checksum == self._checksum(folder, body):
+                    self._folders[folder] = json.loads(body)
+        return self._folders[folder]
+
+    def _key(self, folder: str) -> bytes:
+        return ascii((folder, self._settings_key)).encode()
+
+    def _file(self, folder: str) -> str:
+        return os.path.join(self._home, sha256(self._key(folder)).hexdigest()[:32] + ".cache")
+
+    def _checksum(self, folder: str, body: bytes) -> bytes:
+        return sha256(_own_fingerprint() + self._key(folder) + body).hexdigest().encode()
+
+    def _drop_old_files(self) -> None:
+        stamp, now = os.path.join(self._home, "swept"), time.time()
+        if not os.path.exists(stamp) or os.path.getmtime(stamp) < now - _DAY:
+            with open(stamp, "w"), os.scandir(self._home) as entries:
+                for entry in entries:
+                    if entry.name.endswith(".cache") and entry.stat().st_mtime < now - _KEPT_DAYS * _DAY:
+                        os.unlink(entry.path)
+
+
+def _still_holds(verdict: Verdict, path: str, survey: Survey) -> bool:
+    search_path, find = survey.search_path(path), survey.resolver.find
+    return all(survey.outline(file).digest == digest for file, digest in verdict.digests) and all(
+        find(name, level, importer, search_path) == found for name, level, importer, found in verdict.lookups
+    )
+
+
+@cache
+def _own_fingerprint() -> bytes:
+    """Changes with leaklint's code and rules, and with the versions of Python and the parser."""
+    digest = sha256(sys.version.encode())
+    parser = find_spec("libcst")
+    files = [os.path.join(os.path.dirname(parser.origin), "_version.py")] if parser and parser.origin else []
+    for top in dict.fromkeys([*leaklint.__path__, *rules.__path__]):
+        for folder, folders, names in os.walk(top):
+            folders[:] = sorted(set(folders) - {"__pycache__"})
+            files += (os.path.join(folder, name) for name in sorted(names) if name.endswith((".py", ".toml")))
+    for path in files:
+        with suppress(OSError), open(path, "rb", buffering=0) as file:
+            digest.update(file.readall())
+    return digest.digest()
