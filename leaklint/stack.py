@@ -27,15 +27,14 @@ def with_deep_stack(work: Callable[[], T], seconds: float | None = None) -> T:
     errors: list[BaseException] = []
 
     def run() -> None:
-        with _one_at_a_time:
-            usual_depth = sys.getrecursionlimit()
+        usual_depth = sys.getrecursionlimit()
+        try:
             sys.setrecursionlimit(limits.RECURSION_DEPTH)
-            try:
-                results.append(work())
-            except BaseException as error:
-                errors.append(error)
-            finally:
-                sys.setrecursionlimit(usual_depth)
+            results.append(work())
+        except BaseException as error:
+            errors.append(error)
+        finally:
+            sys.setrecursionlimit(usual_depth)
 
     thread = threading.Thread(target=run, name=_THREAD_NAME, daemon=True)  # so that Ctrl-C need not wait for it
     with _one_at_a_time:
@@ -44,12 +43,12 @@ def with_deep_stack(work: Callable[[], T], seconds: float | None = None) -> T:
             thread.start()
         finally:
             threading.stack_size(usual_size)
-    try:
-        thread.join(seconds)
-    finally:
-        if not results and not errors:  # also after Ctrl-C
-            _interrupt(thread)
-    thread.join()
+        try:
+            thread.join(seconds)
+        finally:
+            if not results and not errors:  # also after Ctrl-C
+                _interrupt(thread)
+        thread.join()
     if errors:
         raise errors.pop()
     if not results:

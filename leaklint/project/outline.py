@@ -14,7 +14,7 @@ from leaklint.source.statements import STRING
 SCRIPT = -1  # in place of an import's level: the name is the path that `%run` was given
 
 _WORDS_ONLY = bytes(byte if chr(byte).isalnum() or byte == ord("_") or byte > 127 else ord(" ") for byte in range(256))
-_STRING_OR_COMMENT = re.compile(rf"{STRING}|#[^\n]*+", re.DOTALL)
+_STRING_OR_COMMENT = re.compile(rf"{STRING}|#[^\n]*+|\\.", re.DOTALL)
 _IMPORT = re.compile(r"import\b(?<!\wimport)[ \t\f]*+(\((?:[\w\s,]++|#[^\n]*+)*+|[\w \t\f.,*]++)")
 _FROM = re.compile(r"\bfrom\b([\w \t\f.]++)\Z")
 _ALIAS_OR_COMMENT = re.compile(r"\sas\s+\w+|#[^\n]*|[(*]")
@@ -34,6 +34,7 @@ class Outline(NamedTuple):
 
 def outline_document(document: Document, digest: str, trigger_words: frozenset[bytes]) -> Outline:
     texts = [each.text if each.text.isascii() else unicodedata.normalize("NFKC", each.text) for each in document.cells]
+    texts = [text.replace("\\n", "\n") if "get_ipython" in text else text for text in texts]  # code inside strings
     written = "\n".join(cell.text for cell in document.cells)
     code = "\n".join(texts).replace("\\\n", " ")
     scripts = [(run[1] or run[2] or run[3], SCRIPT) for run in RUN_MAGIC.finditer(written)] if "run" in code else []
@@ -54,7 +55,7 @@ def _has_trigger(text: str, trigger_words: frozenset[bytes]) -> bool:
         return not trigger_words.isdisjoint(text.encode().translate(_WORDS_ONLY).split())
 
     # Most files fail the first test, which is the quicker by far. Prose is full of words such as "fit".
-    return mentions(text) and mentions(_STRING_OR_COMMENT.sub(_without_prose, text))
+    return mentions(text) and ("get_ipython" in text or mentions(_STRING_OR_COMMENT.sub(_without_prose, text)))
 
 
 def _without_prose(match: re.Match[str]) -> str:

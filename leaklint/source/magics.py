@@ -12,7 +12,8 @@ from leaklint.source.statements import next_statement
 OPAQUE = "__leaklint_opaque__"
 RUN = "__leaklint_run__"
 
-_PYTHON_CELLS = frozenset({"time", "timeit", "capture", "prun", "debug", "memit", "python", "python3", "pyspark"})
+PYTHON_MAGICS = frozenset({"time", "timeit", "capture", "prun", "debug", "memit", "python", "python3", "pyspark"})
+_DATABRICKS_CELLS = frozenset({"%md", "%md-sandbox", "%sh", "%scala", "%r", "%fs"})
 _BARE_COMMANDS = "pip3?|conda|mamba|apt(?:-get)?|cd|ls|pwd|mkdir|rm|cp|mv|cat|run|matplotlib|load_ext|env"
 _TARGETS = r"[\w.,*()\[\] \t]+?"
 _BARE = rf"(?:{_BARE_COMMANDS})[ \t]++(?!(?:if|in|is|and|or|not)\b)(?:[\w\"'~$]|[-./]\S)"
@@ -22,6 +23,7 @@ _MAY_HAVE_MAGIC = re.compile(rf"\n[ \t]*+(?:[%!]|{_HELP}|{_BARE})|=[ \t]*+[!%]",
 _TIMED = re.compile(r"%(?:time|timeit|prun|memit)[ \t]+(?:-[nrpsl][ \t]*\w+[ \t]+|-[a-z]+[ \t]+)*(?=[^\s#!%])")
 RUN_MAGIC = re.compile(r"""run(?:[ \t]*\n# MAGIC)?[ \t]+(?:-\w+[ \t]+)*(?:"([^"\n]+)"|'([^'\n]+)'|(\S+))""")
 _DATABRICKS_RUN = re.compile(r"^# MAGIC (?:%run\s*\n# MAGIC +|%run +)(\S[^\n]*)", re.MULTILINE)
+_PROMPT = re.compile(r"(?:>>>|\.\.\.)(?: |$)")
 _NEXT_CELL = re.compile(r"\n#[ \t]*(?:%%|In\[|COMMAND -|<codecell>)")
 
 
@@ -40,7 +42,7 @@ def mask_magics(cell: Cell) -> Masked:
     text, is_cell = cell.text, cell.number is not None
     shifts: dict[int, int] = {}
     if is_cell:
-        text = _dedent(text, shifts)
+        text = _strip_margin(text, shifts)
     if "# MAGIC %run" in text:
         text = _DATABRICKS_RUN.sub(lambda match: f"%run {match[1]}" + "\n" * match[0].count("\n"), text)
     if not _MAY_HAVE_MAGIC.search("\n" + text):
@@ -57,7 +59,7 @@ def mask_magics(cell: Cell) -> Masked:
                 code = targets + " " * len(timed[0]) * bool(targets) + text[timed.end() : end]
                 shifts[line] = shifts.get(line, 0) + end - start - len(code)
             else:
-                if text.startswith("%%", start) and not _holds_python(text[start + 2 : end]):
+                if _starts_other_language(text[start:end]):
                     next_cell = _NEXT_CELL.search(text, start)
                     end = next_cell.start() if next_cell and not is_cell else len(text)
                 code = _stand_in(text[start:end], targets) + "\n" * text.count("\n", start, end)
@@ -68,8 +70,9 @@ def mask_magics(cell: Cell) -> Masked:
     return Masked("".join(pieces) + text[copied:], shifts)
 
 
-def _holds_python(cell_magic: str) -> bool:
-    return not _PYTHON_CELLS.isdisjoint(cell_magic.split()[:1])
+def _starts_other_language(magic: str) -> bool:
+    name = "%%sql" if magic.strip() == "%sql" else magic.split()[0]  # with a query after it, it is a line magic
+    return name[2:] not in PYTHON_MAGICS if name.startswith("%%") else name in _DATABRICKS_CELLS
 
 
 def _stand_in(magic: str, targets: str) -> str:
@@ -80,11 +83,15 @@ def _stand_in(magic: str, targets: str) -> str:
     return "pass"
 
 
-def _dedent(text: str, shifts: dict[int, int]) -> str:
-    """IPython takes the indentation of a cell's first line off every line that has it."""
-    first = next_statement(text, 0) if text[:1] in " \t\n#" else None
-    if first is None or not first.indent:
+def _strip_margin(text: str, shifts: dict[int, int]) -> str:
+    """IPython takes the first line's indentation, or the prompts of a pasted session, off every line of a cell."""
+    first = next_statement(text, 0) if text[:1] in " \t\n#>" else None
+    if first is None or not (first.indent or text.startswith(">>>", first.start)):
         return text
     lines = text.split("\n")
-    shifts.update((number, len(first.indent)) for number, line in enumerate(lines, 1) if line.startswith(first.indent))
-    return "\n".join(line.removeprefix(first.indent) for line in lines)
+    for index, line in enumerate(lines):
+        if line.startswith(first.indent):
+            prompt = _PROMPT.match(line, len(first.indent)) if text.startswith(">>>", first.start) else None
+            shifts[index + 1] = prompt.end() if prompt else len(first.indent)
+            lines[index] = line[shifts[index + 1] :]
+    return "\n".join(lines)

@@ -11,6 +11,7 @@ STRING = (
     r"""|'''(?:[^'\\]++|\\.|'(?!''))*+'''|'(?!'')(?:[^'\\\n]++|\\.)*+'"""
 )
 _NEXT_MARK = re.compile(rf"""(?:[^][(){{}}"'#\\\n]++|{STRING}|\#[^\n]*+|\\.?|["'])*+(.?)""", re.DOTALL)
+_MOST_BRACKETS = 200  # that CPython lets stand open
 _LINE_BREAK = re.compile(r"(?<!\\)\n")
 _GAP = re.compile(r"(?:[ \t\f]*+(?:#[^\n]*+)?(?:\n|\Z))*+(?:[ \t]*+\f)*+([ \t]*+)")
 
@@ -21,6 +22,7 @@ class Statement(NamedTuple):
     start: int
     end: int
     indent: str
+    is_closed: bool = True
 
 
 def next_statement(text: str, offset: int, ends_at_line: re.Pattern[str] | None = None) -> Statement | None:
@@ -43,7 +45,9 @@ def next_statement(text: str, offset: int, ends_at_line: re.Pattern[str] | None 
                 return Statement(start, match.start(1), indent)
         else:
             depth += 1 if mark in "([{" else -1
-    return Statement(start, end_by_layout(text, start, indent), indent)
+            if depth > _MOST_BRACKETS:
+                break
+    return Statement(start, end_by_layout(text, start, indent), indent, is_closed=False)
 
 
 def end_by_layout(text: str, start: int, indent: str) -> int:

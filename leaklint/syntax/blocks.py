@@ -7,10 +7,13 @@ from typing import Any
 
 import libcst as cst
 
-from leaklint.source.magics import RUN
+from leaklint.source.document import make_cell
+from leaklint.source.magics import PYTHON_MAGICS, RUN, mask_magics
 from leaklint.syntax import ir
 from leaklint.syntax.expressions import OPERATORS, identifier, lower, lower_optional, lower_parameters
 from leaklint.syntax.ir import Anchor
+from leaklint.syntax.positions import Quoted
+from leaklint.syntax.recovery import parse_leniently
 
 
 def lower_statement(anchor: Anchor, node: cst.CSTNode) -> Iterable[ir.Stmt]:
@@ -52,7 +55,19 @@ def _evaluate(anchor: Anchor, node: cst.Expr) -> ir.Block:
     match value:
         case ir.Call(callee=ir.Name(name=name), args=(ir.Constant(value=str(path)),)) if name == RUN:
             return (ir.Run(anchor, node, path),)
+        case ir.Call(
+            callee=ir.Attribute(owner=ir.Call(callee=ir.Name(name="get_ipython"))),
+            args=(ir.Constant(value=str(magic)), *_, ir.Constant(value=str(code))),
+        ) if magic in PYTHON_MAGICS:
+            return _quoted_code(value, code)
     return (ir.Evaluate(anchor, node, value),)
+
+
+def _quoted_code(call: ir.Expr, code: str) -> ir.Block:
+    """nbconvert exports a `%%time` cell as a call that has the code in a string."""
+    module = parse_leniently(mask_magics(make_cell(0, code)).code).module
+    anchor = Quoted(call, module)
+    return tuple(statement for node in module.body for statement in lower_statement(anchor, node))
 
 
 def _assign(anchor: Anchor, node: cst.Assign) -> ir.Block:

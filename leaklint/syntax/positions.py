@@ -13,6 +13,7 @@ from libcst._nodes.internal import CodegenState
 from leaklint.findings import Place
 from leaklint.source.document import Cell
 from leaklint.source.statements import statements
+from leaklint.syntax.ir import Node
 from leaklint.syntax.recovery import CLAUSE
 
 Spans = dict[object, tuple[int, int]]
@@ -53,7 +54,7 @@ class Tree:
     @cached_property
     def _statement_starts(self) -> list[int]:
         starts, decorated = [], False
-        for start, _, indent in statements(self.code):
+        for start, _, indent, _ in statements(self.code):
             if not indent:
                 if not decorated and not CLAUSE.match(self.code, start):
                     starts.append(start)
@@ -84,6 +85,22 @@ class TopLevel:
     def text(self, origin: object) -> str:
         start, end = self.span(origin)
         return self.tree.code[start:end]
+
+
+class Quoted:
+    """The `Anchor` of code that stands in a string. Every node has the place of the call that holds the string."""
+
+    def __init__(self, call: Node, module: cst.Module) -> None:
+        self.path = call.anchor.path
+        self._call = call
+        self._module = module
+
+    def place(self, origin: object) -> Place:
+        return self._call.place()
+
+    def text(self, origin: object) -> str:
+        assert isinstance(origin, cst.CSTNode)
+        return self._module.code_for_node(origin).strip()
 
 
 class _Layout(CodegenState):

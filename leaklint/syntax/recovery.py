@@ -16,8 +16,10 @@ from leaklint.source.statements import Statement, end_by_layout, next_statement,
 
 _FIRST_WORD = re.compile(r"(?:async\s+)?(\w*)[ \t]*(\w*)")
 _ASSIGNED = re.compile(r"[(\[]?((?:\w+[ \t]*,[ \t]*)*\w+)[ \t,]*[)\]]?[ \t]*(?::[^=\n]*)?[-+*/|&]?=(?!=)")
-_OPENS_BLOCK = re.compile(r":[ \t]*(?:#[^\n]*)?\Z")
+_OPENS_BLOCK = re.compile(r":[ \t\f]*(?:#[^\n]*)?\Z")
 _CONFLICT = re.compile(r"^<{7}(?: .*)?\n((?:(?![=|<]{7}).*\n)*+)((?:(?![<>]{7}).*\n)++)>{7}(?: .*)?$", re.MULTILINE)
+# Python allows one before a statement, and libcst does not.
+_LONE_BACKSLASH = re.compile(r"^(?<!\\\n)[ \t\f]*+\\$", re.MULTILINE)
 _HEADERS = {
     "if": f"if {OPAQUE}:",
     "elif": f"elif {OPAQUE}:",
@@ -49,19 +51,20 @@ def parse_leniently(code: str) -> Parsed:
     if line := too_deep_at(code):
         cause = f"this code nests more than {limits.NESTING:,} levels deep, so its script or cell was not checked"
         return Parsed(cst.Module(()), "", [Rejected(line, line, cause)])
-    repair = _Repair(code)
+    repair = _Repair(_LONE_BACKSLASH.sub("", code) if "\\\n" in code else code)
     for _ in range(limits.REPARSED_CHARACTERS // (len(code) + 10_000)):
         try:
             return Parsed(cst.parse_module(repair.code), repair.code, sorted(repair.rejected.values()))
         except cst.ParserSyntaxError as error:
-            if not repair.settle_conflicts():
-                repair.mend(error.raw_line, _cause(error.message))
+            cause = _cause(error.message)
+            if not repair.settle_conflicts() and not repair.mend(error.raw_line, cause):
+                break
         except (cst.CSTValidationError, RecursionError) as error:  # these have no position
-            cause = f"this code was not checked: {error}"
+            cause = str(error)
             break
     else:
-        cause = "this code was not checked: too many of its statements do not parse"
-    return Parsed(cst.Module(()), "", [Rejected(1, code.rstrip("\n").count("\n") + 1, cause)])
+        cause = "too many of its statements do not parse"
+    return Parsed(cst.Module(()), "", [Rejected(1, 1, f"this script or cell was not checked: {cause}")])
 
 
 def _cause(message: str) -> str:
@@ -90,20 +93,26 @@ class _Repair:
         self.code, count = _CONFLICT.subn(ours, self.code)
         return count > 0
 
-    def mend(self, line: int, cause: str) -> None:
-        """Change the statement at fault. Each time that the parser stops at the same one, more of the code goes."""
+    def mend(self, line: int, cause: str) -> bool:
+        """Change the statement at fault, or say that nothing more can be done.
+
+        Each time that the parser stops at the same one, more of the code goes.
+        """
         self._scan_to(len(self.code) - len(self.code.split("\n", max(line, 1) - 1)[-1]))
         if not self._seen:
-            self._replace(Statement(0, len(self.code), ""), "", cause)
-            return
+            return False
         statement, previous = self._seen[-1], self._seen[-2] if len(self._seen) > 1 else None
         first_line = self.code.count("\n", 0, statement.start)
         self._attempts[first_line] += 1
         attempt = self._attempts[first_line]
-        if attempt > 4:
-            self._replace(self._top_level(everything=attempt > 5), "pass", cause)
+        if attempt > 5:
+            return False
+        if attempt == 5:
+            self._replace(self._top_level(), "pass", cause)
         elif "`except` or `finally`" in cause and (header := self._unfinished_try()):
             self._replace(header, _HEADERS["if"] + self._text(header).partition(":")[2], cause)
+        elif "after decorator" in cause and (decorator := self._latest_decorator()):
+            self._replace(decorator, "", cause)
         elif "indented block" in cause and (header := self._empty_header()):
             self._replace(header, f"{_header(self._text(header)) or _HEADERS['if']} pass", cause)
         elif "indent" in cause or attempt > 2:
@@ -111,6 +120,7 @@ class _Repair:
             self._replace(statement, self._stand_in(statement, as_clause=False), cause, indent)
         else:
             self._replace(statement, self._stand_in(statement, as_clause=attempt == 1), cause)
+        return True
 
     def _scan_to(self, offset: int) -> None:
         seen = self._seen
@@ -118,7 +128,7 @@ class _Repair:
             seen.pop()
         for statement in statements(self.code, seen[-1].end + 1 if seen else 0):
             seen.append(statement)
-            if statement.end >= offset:
+            if statement.end >= offset or not statement.is_closed:
                 break
 
     def _text(self, statement: Statement) -> str:
@@ -134,6 +144,9 @@ class _Repair:
     def _empty_header(self) -> Statement | None:
         return next((each for each in self._seen[-2:] if self._opens_block(each) and not self._has_block(each)), None)
 
+    def _latest_decorator(self) -> Statement | None:
+        return next((each for each in reversed(self._seen[-2:]) if self.code[each.start] == "@"), None)
+
     def _unfinished_try(self) -> Statement | None:
         for statement in reversed(self._seen):
             if re.match(r"try\s*:", self._text(statement)):
@@ -143,9 +156,7 @@ class _Repair:
                     return statement
         return None
 
-    def _top_level(self, *, everything: bool) -> Statement:
-        if everything:
-            return Statement(0, len(self.code), "")
+    def _top_level(self) -> Statement:
         tops = (each for each in reversed(self._seen) if not each.indent and not CLAUSE.match(self.code, each.start))
         start = next(tops, self._seen[0]).start
         return Statement(start, max(self._seen[-1].end, end_by_layout(self.code, self._seen[-1].start, "")), "")
@@ -156,7 +167,7 @@ class _Repair:
         if header:
             return header if has_block else f"{header} pass"
         if has_block and self._opens_block(statement):
-            return _HEADERS["if"]
+            return f"case {OPAQUE}.pattern:" if as_clause and text.startswith("case ") else _HEADERS["if"]
         if text.startswith("@") and as_clause:
             return ""
         assigned = _ASSIGNED.match(text)
@@ -166,7 +177,7 @@ class _Repair:
     def _replace(self, statement: Statement, stand_in: str, cause: str, indent: str | None = None) -> None:
         code, text = self.code, self._text(statement)
         first = code.count("\n", 0, statement.start) + 1
-        last = first + text.count("\n")
+        last = first + text.rstrip("\n").count("\n")
         if re.match(r"print\b[ \t]*[^ \t(=.]", text):
             cause = "it is a Python 2 `print`"
         known = self.rejected.get(

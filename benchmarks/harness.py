@@ -1,0 +1,90 @@
+"""Times commands against each other. They take turns, so that a busy machine slows them alike."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+Command = Sequence[str | Path]
+
+
+class Row(NamedTuple):
+    """`measured / reference`, and the most that this ratio should be. A missing reference is a peer not installed."""
+
+    work: str
+    measured: float
+    against: str
+    reference: float | None
+    at_most: float | None = None
+    unit: str = "s"
+
+
+@dataclass(frozen=True)
+class Bench:
+    files: list[Path]  # ML scripts and notebooks: the user's, or generated
+    scratch: Path
+    repeats: int
+
+    @property
+    def scripts(self) -> list[Path]:
+        return [path for path in self.files if path.suffix == ".py"]
+
+    def folder(self, files: dict[str, str]) -> Path:
+        """A new project with these files in it."""
+        root = Path(tempfile.mkdtemp(dir=self.scratch))
+        for name, text in {"pyproject.toml": "", **files}.items():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).write_text(text, encoding="utf-8")
+        return root
+
+    def run(self, command: Command, **environment: str) -> float:
+        """Runs a command to its end, and gives the peak memory of its largest process in MB."""
+        variables = os.environ | {"XDG_CACHE_HOME": str(self.scratch / "cache"), **environment}
+        # An installed package has its bytecode, so no timed run should have to compile.
+        variables.pop("PYTHONDONTWRITEBYTECODE", None)
+        variables["PYTHONPYCACHEPREFIX"] = str(self.scratch / "bytecode")
+        with tempfile.TemporaryFile() as errors:
+            child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors, env=variables, cwd=self.scratch)
+            _, status, usage = os.wait4(child.pid, 0)
+            child.returncode = os.waitstatus_to_exitcode(status)
+            errors.seek(0)
+            said = errors.read().decode(errors="replace")
+        is_ours = Path(command[0]).parent == Path(sys.executable).parent and Path(command[0]).name not in PEERS
+        if is_ours and (child.returncode not in (0, 1) or "Traceback" in said):
+            raise RuntimeError(f"{' '.join(map(str, command[:4]))} failed: {said[-2000:]}")
+        return usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+    def seconds(self, *works: Command | Callable[[], object] | None) -> list[float]:
+        """The best wall time of each command or function. None, a peer that is not installed, gives 0."""
+        best = [float("inf") if work else 0.0 for work in works]
+        for _ in range(self.repeats):
+            for index, work in enumerate(works):
+                if work:
+                    start = time.perf_counter()
+                    work() if callable(work) else self.run(work)
+                    best[index] = min(best[index], time.perf_counter() - start)
+        return best
+
+
+PEERS = ("timeleak", "ml-leakproof")
+
+
+def leaklint(*arguments: str | Path) -> Command:
+    return [Path(sys.executable).with_name("leaklint"), *arguments]
+
+
+def python(code: str, *arguments: str | Path) -> Command:
+    return [sys.executable, "-c", code, *arguments]
+
+
+def peer(name: str, *arguments: str | Path) -> Command | None:
+    program = shutil.which(name)
+    return [program, *arguments] if program else None

@@ -1,0 +1,92 @@
+"""Seeded programs to measure on, when no folder of real ones is given, and of any size for the scaling rows."""
+
+from __future__ import annotations
+
+import json
+import random
+
+IMPORTS = """\
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import accuracy_score
+from sklearn.model_selection import KFold, cross_val_score, train_test_split
+from sklearn.preprocessing import StandardScaler
+"""
+_PREPARATIONS = (
+    'data["c{a}"] = np.log1p(data["c{b}"])\ndata["c{b}"] = data["c{a}"].clip(0, {a})\n',
+    'plt.figure(figsize=(8, 4))\nplt.hist(data["c{a}"], bins={b})\nplt.title("c{a}")\nplt.show()\n',
+    'for column in ["c{a}", "c{b}"]:\n    print(column, data[column].isna().sum(), data[column].describe())\n',
+    'def ratio_{a}(frame):\n    """A ratio."""\n    return frame["c{a}"] / (frame["c{b}"] + 1)\n\n'
+    'data["r{a}"] = ratio_{a}(data)\n',
+    'if data["c{a}"].max() > {b}:\n    print(f"c{a} is large: {{data.shape}}")\nelse:\n    print("c{a} is small")\n',
+)
+_STEPS = ("", "X = StandardScaler().fit_transform(X)\n", "X = SelectKBest(k=5).fit_transform(X, y)\n")
+_SCORINGS = (
+    "X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=0)\n"
+    "model = {model}().fit(X_train, y_train)\nprint(accuracy_score(y_test, model.predict(X_test)))\n",
+    "scores = cross_val_score({model}(), X, y, cv=5)\nprint(scores.mean(), scores.std())\n",
+    "for train, test in KFold(5).split(X):\n    model = {model}().fit(X[train], y[train])\n"
+    "    print(model.score(X[test], y[test]))\n",
+)
+
+
+def experiment(rng: random.Random, preparations: int = 40) -> list[str]:
+    """The cells of one experiment. Two in three leak."""
+    return [
+        f'data = pd.read_csv("table{rng.randrange(10**9)}.csv")\n',
+        *(rng.choice(_PREPARATIONS).format(a=rng.randrange(50), b=rng.randrange(50)) for _ in range(preparations)),
+        'X, y = data.drop(columns="label").values, data["label"].values\n' + rng.choice(_STEPS),
+        rng.choice(_SCORINGS).format(model=rng.choice(["LogisticRegression", "RandomForestClassifier"])),
+    ]
+
+
+def cells(experiments: int, seed: int = 0) -> list[str]:
+    rng = random.Random(seed)
+    return [IMPORTS, *(cell for _ in range(experiments) for cell in experiment(rng))]
+
+
+def script(experiments: int = 1, seed: int = 0) -> str:
+    """About 170 lines for each experiment."""
+    return "\n".join(cells(experiments, seed))
+
+
+def notebook(experiments: int = 1, seed: int = 0) -> str:
+    output = {"output_type": "stream", "name": "stdout", "text": ["0.5 " * 20 + "\n"] * 10}
+    entries = [
+        {"cell_type": "code", "metadata": {}, "outputs": [output], "source": cell.splitlines(keepends=True)}
+        for cell in cells(experiments, seed)
+    ]
+    return json.dumps({"cells": entries, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}, indent=1)
+
+
+def ml_project(count: int, seed: int = 0) -> dict[str, str]:
+    """One file in three is a notebook."""
+    return {
+        f"study{index // 10}/run{index}{'.py' if index % 3 else '.ipynb'}": (script if index % 3 else notebook)(
+            seed=seed * count + index
+        )
+        for index in range(count)
+    }
+
+
+def plain_project(count: int) -> dict[str, str]:
+    """Modules of about 150 lines that import each other and have nothing to do with ML."""
+    function = "def handle_{0}(request, items):\n    total = 0\n    for item in items:\n"
+    function += "        if item.kind == request.kind:\n            total += item.weight * {0}\n    return total\n\n\n"
+    body = "".join(map(function.format, range(18)))
+    return {
+        f"service{index // 50}/part{index}.py": f"from service{index // 100} import part{index // 2}\n\n{body}"
+        for index in range(count)
+    }
+
+
+def call_chain(depth: int) -> str:
+    """A leak at the bottom of `depth` nested calls."""
+    lines = [IMPORTS, "def step0(X):\n    return StandardScaler().fit_transform(X)\n"]
+    lines += [f"def step{level}(X):\n    return step{level - 1}(X)\n" for level in range(1, depth)]
+    lines.append(f'data = pd.read_csv("t.csv")\nX, y = step{depth - 1}(data.drop(columns="label")), data["label"]\n')
+    return "\n".join([*lines, _SCORINGS[1].format(model="LogisticRegression")])

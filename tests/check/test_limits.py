@@ -1,0 +1,105 @@
+"""Nothing in one file kills a run. What could take the process down runs in a process of its own."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from leaklint import core, limits
+from leaklint.pool import Died, run_in_workers
+
+COMMAND = [sys.executable, "-c", "from leaklint.cli import main; main()", "check", "--no-cache"]
+
+
+def codes_by_file(*arguments):
+    done = subprocess.run([*COMMAND, "--format", "json", *arguments], capture_output=True, text=True, check=False)
+    assert done.returncode == 1, done.stderr
+    found = {}
+    for finding in json.loads(done.stdout)["findings"]:
+        found.setdefault(finding["path"], []).append(finding["code"])
+    return found
+
+
+def deep_code(levels):
+    return {
+        "lists.py": "z = " + "[" * levels + "]" * levels,
+        "sum.py": "z = " + " + ".join(["a"] * levels),
+        "signs.py": "z = " + "-" * levels + "a",
+        "calls.py": "z = data" + ".copy()" * (levels // 2),
+        "lambdas.py": "z = " + "lambda a, b: " * levels + "a",
+        "branches.py": "if a: z = 0\n" + "elif b: z = 1\n" * levels,
+        "formatted.py": 'z = f"{' + "-" * levels + 'a}"',
+    }
+
+
+def test_deep_code_within_the_limit_is_checked(project, leaky):
+    files = deep_code(3000)
+    for name, code in files.items():
+        project.write(name, f"{leaky}{code}\n")
+    assert codes_by_file("--jobs", "1") == {name: ["LK104"] for name in files}
+
+
+def test_code_past_a_limit_is_reported(project, leaky):
+    files = deep_code(90_000) | {
+        "open.py": "[\n" * 90_000,
+        "wide.py": "z = 1" + " " * limits.CODE_CHARACTERS,
+        "long.py": "z\n" * limits.CODE_LINES,
+    }
+    for name, code in files.items():
+        project.write(name, f"{leaky}{code}\n")
+    assert codes_by_file("--jobs", "1") == {name: ["LK001"] for name in files}
+
+
+def test_a_long_flat_literal_is_not_deep(project, leaky):
+    project.write("a.py", leaky + "z = [" + "(-1.5, f(2)), " * 11_000 + "]\n")
+    assert project.codes() == ["LK104"]
+
+
+def test_an_analysis_that_never_ends_is_stopped(project, leaky, monkeypatch):
+    def spin(*arguments):
+        while True:
+            pass
+
+    project.write("a.py", leaky)
+    with monkeypatch.context() as patch:
+        patch.setattr(core.flow, "interpret", spin)
+        patch.setattr(limits, "SECONDS", 0.1)
+        assert "took over" in project.run("check").stdout
+    assert "LK104" in project.run("check").stdout  # and that answer was not cached
+
+
+def test_an_internal_error_names_the_file_and_lets_the_others_finish(project, leaky, monkeypatch):
+    interpret = core.flow.interpret
+    monkeypatch.setattr(
+        core.flow, "interpret", lambda module, *rest: 1 / 0 if "bad" in module.path else interpret(module, *rest)
+    )
+    project.write("bad.py", leaky)
+    project.write("good.py", leaky)
+    result = project.check("--format", "concise")
+    assert result.exit_code == 2
+    assert "good.py:7" in result.stdout
+    assert "bad.py" in result.stderr and "ZeroDivisionError" in result.stderr
+
+
+def unreliable(task):
+    if task.endswith("always") or (task.endswith("once") and not os.path.exists(task)):
+        open(task, "w").close()
+        os.kill(os.getpid(), signal.SIGKILL)
+    return len(task)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="a spawned worker cannot import a test module")
+def test_a_dead_worker_costs_only_the_task_that_kills_it_twice(project):
+    results = dict(run_in_workers(unreliable, ["a", "always", "bb", "once", "ccc"], jobs=2))
+    assert results == {"a": 1, "always": Died(-signal.SIGKILL), "bb": 2, "once": 4, "ccc": 3}
+
+
+def test_ctrl_c_during_the_analysis_ends_quietly(project, leaky):
+    project.write("a.py", leaky + "z = [1, 2, 3]\n" * 5000)
+    interrupt = "import os, libcst; parse = libcst.parse_module; "
+    interrupt += "libcst.parse_module = lambda code: (os.kill(os.getpid(), 2), parse(code))[1]; "
+    done = subprocess.run([*COMMAND[:2], interrupt + COMMAND[2], *COMMAND[3:]], capture_output=True, check=False)
+    assert (done.returncode, done.stderr) == (130, b"")
