@@ -1,0 +1,1 @@
+"""Loads what `rules/` knows: the rules and the library tables."""

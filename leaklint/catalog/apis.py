@@ -1,0 +1,191 @@
+"""Library knowledge: the tables in `rules/libraries`, and those that users add in their settings."""
+
+from __future__ import annotations
+
+import difflib
+import tomllib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from leaklint.catalog.effects import (
+    CALL_EFFECTS,
+    EFFECTS,
+    OBJECT_EFFECTS,
+    OBJECT_METHOD_EFFECTS,
+    STEP_EFFECTS,
+    TRIGGER_EFFECTS,
+    Roles,
+)
+
+_TABLES = Path(import_module("leaklint.rules").__path__[0]) / "libraries"
+_EFFECTS_BY_LIST: dict[str, Mapping[str, Roles]] = {
+    "classes": STEP_EFFECTS | OBJECT_EFFECTS,
+    "functions": STEP_EFFECTS | CALL_EFFECTS,
+    "methods": STEP_EFFECTS | CALL_EFFECTS | OBJECT_METHOD_EFFECTS,
+}
+_ENTRY_KEYS = ("effect", "module", "args", "traits", "unless", "only_if", *_EFFECTS_BY_LIST)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Api:
+    """One class, function or method, and what it does to rows."""
+
+    path: str  # where it is imported from, as in `sklearn.svm.SVC`; a method's is `package.name`
+    effect: str
+    is_class: bool
+    roles: Roles
+    traits: frozenset[str]
+    unless: Mapping[str, object]  # keyword values under which it learns nothing
+    only_if: Mapping[str, object]  # keyword values without which it learns nothing
+    shipped: bool  # False for an entry from a user's settings
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition(".")[2]
+
+    @property
+    def package(self) -> str:
+        return self.path.partition(".")[0]
+
+
+@dataclass
+class Catalog:
+    """Finds an API by its package and last names, so that old and private import paths work too."""
+
+    by_path: dict[str, Api] = field(default_factory=dict)
+    by_name: dict[tuple[str, str], Api] = field(default_factory=dict)
+    data_methods: dict[str, Api] = field(default_factory=dict)
+    object_methods: dict[tuple[str, str], Api] = field(default_factory=dict)
+    packages: dict[str, str] = field(default_factory=dict)  # each import name, and the package that describes it
+    aliases: dict[str, str] = field(default_factory=dict)  # `np`, for code that lost its imports
+    words: dict[str, frozenset[str]] = field(default_factory=dict)
+    trigger_words: frozenset[str] = frozenset()
+    _resolved: dict[str, Api | None] = field(default_factory=dict)
+
+    def resolve(self, path: str) -> Api | None:
+        if path not in self._resolved:
+            self._resolved[path] = self._look_up(path)
+        return self._resolved[path]
+
+    def _look_up(self, path: str) -> Api | None:
+        first, *names = path.split(".")
+        package = self.packages.get(first, first)
+        if not names:
+            return None
+        modules = names[-2::-1]
+        exact = self.by_path.get(".".join([package, *names]))
+        inside = (self.by_name.get((package, f"{module}.{names[-1]}")) for module in modules)
+        whole_module = (self.by_name.get((package, f"{module}.*")) for module in modules)
+        return (
+            exact
+            or next(filter(None, inside), None)
+            or self.by_name.get((package, names[-1]))
+            or next(filter(None, whole_module), None)
+            or self.by_name.get((package, "*"))
+        )
+
+    def guess(self, name: str, packages: Iterable[str]) -> str | None:
+        """The path of a bare name that one of these packages lists."""
+        listed = (self.by_name.get((self.packages.get(package, package), name)) for package in packages)
+        return next((api.path for api in listed if api), None)
+
+    def object_method(self, package: str, name: str) -> Api | None:
+        return self.object_methods.get((package, name)) or self.object_methods.get(("", name))
+
+    def add(self, entry: Mapping[str, Any], *, shipped: bool) -> None:
+        effect, module = entry["effect"], entry.get("module", "")
+        roles = EFFECTS[effect] | {role: tuple(places) for role, places in entry.get("args", {}).items()}
+        traits = frozenset(entry.get("traits", ()))
+        conditions = entry.get("unless", {}), entry.get("only_if", {})
+        for kind in _EFFECTS_BY_LIST:
+            for name in entry.get(kind, ()):
+                path = f"{module}.{name}" if module else name
+                api = Api(path, effect, kind == "classes", roles, traits, *conditions, shipped)
+                if kind != "methods":
+                    self._add_callable(api)
+                elif effect in OBJECT_METHOD_EFFECTS:
+                    self.object_methods[api.package, api.name] = api
+                    if "own" not in traits:
+                        self.object_methods.setdefault(("", api.name), api)
+                elif not shipped or api.name not in self.data_methods:
+                    self.data_methods[api.name] = api
+        if effect in TRIGGER_EFFECTS and "quiet" not in traits:
+            names = (name.rpartition(".")[2] for kind in _EFFECTS_BY_LIST for name in entry.get(kind, ()))
+            self.trigger_words = self.trigger_words.union(names) - {"*"}
+
+    def _add_callable(self, api: Api) -> None:
+        _, *names = api.path.split(".")
+        self.by_path[api.path] = api
+        self.by_name[api.package, ".".join(names[-2:])] = api
+        if names[-1] != "*" and "qualified" not in api.traits:
+            self.by_name.setdefault((api.package, names[-1]), api)
+
+
+def load_catalog(extra: Sequence[Mapping[str, Any]] = ()) -> Catalog:
+    """The shipped tables, and a user's entries on top. A wrong entry raises `ValueError`."""
+    if not extra:
+        return _shipped_catalog()
+    catalog = _read_tables()
+    for entry in extra:
+        check_entry(entry)
+        catalog.add(entry, shipped=False)
+    return catalog
+
+
+def check_entry(entry: Mapping[str, Any]) -> None:
+    for key in entry:
+        _require_known("key", key, _ENTRY_KEYS)
+    lists = [kind for kind in _EFFECTS_BY_LIST if kind in entry]
+    if not lists or not isinstance(entry.get("effect"), str) or not isinstance(entry.get("module", ""), str):
+        raise ValueError("an API entry needs an `effect`, and `classes`, `functions` or `methods`")
+    for key in (*lists, "traits"):
+        if not _is_list_of(entry.get(key, []), str):
+            raise ValueError(f"`{key}` in an API entry must be a list of names")
+    for kind in lists:
+        _require_known(f"effect for {kind}", entry["effect"], _EFFECTS_BY_LIST[kind])
+        for name in entry[kind]:
+            if kind != "methods" and not entry.get("module") and "." not in name:
+                raise ValueError(f"the API `{name}` needs its import path: write it in full, or set `module`")
+    for key in ("args", "unless", "only_if"):
+        if not isinstance(entry.get(key, {}), Mapping):
+            raise ValueError(f"`{key}` in an API entry must be a table")
+    for role, places in entry.get("args", {}).items():
+        if not _is_list_of(places, int, str):
+            raise ValueError(f'`args.{role}` must list a position, keywords or both, as in [0, "X"]')
+
+
+def _is_list_of(value: object, *types: type) -> bool:
+    return isinstance(value, list | tuple) and all(isinstance(item, types) for item in value)
+
+
+def _require_known(what: str, given: str, known: Iterable[str]) -> None:
+    if given not in known:
+        close = difflib.get_close_matches(given, list(known), n=1)
+        hint = f"did you mean `{close[0]}`?" if close else f"choose from {', '.join(known)}"
+        raise ValueError(f"unknown {what} `{given}` in an API entry; {hint}")
+
+
+@cache
+def shipped_tables() -> list[dict[str, Any]]:
+    tables = [tomllib.loads(path.read_text(encoding="utf-8")) for path in sorted(_TABLES.glob("*.toml"))]
+    # Where two libraries name a method alike, the first table to list it describes it.
+    return sorted(tables, key=lambda table: -table.get("priority", 0))
+
+
+def _read_tables() -> Catalog:
+    catalog = Catalog()
+    for table in shipped_tables():
+        catalog.packages |= {name: name for name in table["packages"]} | table.get("same_as", {})
+        catalog.aliases |= table.get("aliases", {})
+        for kind, words in table.get("words", {}).items():
+            catalog.words[kind] = catalog.words.get(kind, frozenset()).union(words)
+        for entry in table.get("api", ()):
+            catalog.add(entry, shipped=True)
+    return catalog
+
+
+_shipped_catalog = cache(_read_tables)

@@ -1,0 +1,49 @@
+"""What a query finds."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from leaklint.flow.marks import Learned
+from leaklint.flow.rows import Split
+from leaklint.flow.trace import Choice, Score
+from leaklint.syntax import ir
+
+_DIRECTNESS = ("metric", "searched", "watched", "escaped", "predicted")
+
+
+@dataclass(frozen=True, slots=True)
+class Declared:
+    """Columns that a project's settings name."""
+
+    groups: tuple[str, ...] = ()
+    times: tuple[str, ...] = ()
+    outcomes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Leak:
+    code: str
+    node: ir.Node  # where the scored rows took part
+    score: Score  # `score.fit` is the model that it reached
+    split: Split | None  # None when the scored rows come from a source of their own
+    step: Learned | None = None
+    choice: Choice | None = None
+    evidence: ir.Node | None = None
+    column: str | None = None
+    mild: bool = False  # an inner leak, or a choice whose winner another program may test
+    cause: Hashable = None  # leaks that share it are one finding; by default, their node
+
+    def rank(self) -> tuple[bool, int, int, int, int, int, str]:
+        place = self.node.place()
+        name = self.step.name if self.step else ""
+        return (
+            self.mild,
+            place.cell or 0,
+            place.line,
+            place.column,
+            _DIRECTNESS.index(self.score.kind),
+            self.score.born,
+            name,
+        )

@@ -1,0 +1,77 @@
+"""LK201: the model itself was fitted on rows that are scored."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from leaklint.checks.leak import Declared, Leak
+from leaklint.checks.scores import Evaluation, Evaluations
+from leaklint.flow.marks import Hint, only
+from leaklint.flow.rows import Side, covers, in_order, overlap, same, sides_of
+from leaklint.flow.trace import Fit, Score
+
+
+def trained_on_scored_rows(evaluations: Evaluations, declared: Declared) -> Iterator[Leak]:
+    for evaluation in evaluations.held_out:
+        fit = evaluation.score.fit
+        if fit is None or fit.model.effect == "learns":
+            continue
+        if culprit := _overlapping_fit(fit, evaluation) or _trained_through_folds(fit, evaluation):
+            inner = evaluations.has_untouched(fit.rows)
+            yield Leak("LK201", culprit.node, evaluation.score, evaluation.split, mild=inner)
+    honest = {each.score.fit for each in evaluations.held_out if each.score.kind != "predicted"}
+    for score in evaluations.trace.scores:
+        if score.kind == "metric" and score.fit and score.fit not in honest and score.fit.model.effect != "learns":
+            yield from _passed_off_as_held_out(evaluations, score, score.fit)
+
+
+def _overlapping_fit(fit: Fit, evaluation: Evaluation) -> Fit | None:
+    windowed = any(hint.kind == "lag" for hint in only(Hint, evaluation.scored_history))
+    if windowed and all(side.split.kind == "cut" for side in evaluation.sides):
+        return None  # the first test window rightly starts inside the training rows
+    if evaluation.score.kind == "predicted":
+        return None
+    return next((each for each in reversed(fit.chain()) if overlap(each.features.rows, evaluation.rows)), None)
+
+
+def _trained_through_folds(fit: Fit, evaluation: Evaluation) -> Fit | None:
+    """A network that is built before the loop has seen each fold's test rows in the folds before."""
+    split = evaluation.split
+    if not fit.fresh_at or split is None or split.kind != "folds" or (split.splitter and split.splitter.has("ordered")):
+        return None
+    return (
+        fit if any(loop.kind == "folds" and loop.size != 1 and fit.fresh_at < loop.born for loop in fit.loops) else None
+    )
+
+
+def _passed_off_as_held_out(evaluations: Evaluations, score: Score, fit: Fit) -> Iterator[Leak]:
+    """The model's only score is on its own training rows, and the code shows that this was not the plan."""
+    if score.features.single or not covers(score.rows, fit.rows):
+        return
+    if same(score.rows, fit.rows):
+        tests = [side for side in sides_of(score.rows) if side.held and side.split.kind == "holdout"]
+        resplit = any(not side.held and side.split.kind in ("holdout", "folds") for side in sides_of(score.rows))
+        if tests and not resplit and _trains_others(evaluations, in_order(tests)[-1]):
+            yield Leak("LK201", fit.node, score, in_order(tests)[-1].split)
+        elif not any(side.split.kind in ("holdout", "folds", "cut") for side in sides_of(score.rows)) and _read_twice(
+            score, fit
+        ):
+            yield Leak("LK201", fit.node, score, None)
+    elif trained := [side for side in sides_of(fit.rows) - sides_of(score.rows) if side.split.kind == "holdout"]:
+        if not evaluations.held_out:
+            yield Leak("LK201", fit.node, score, in_order(trained)[0].split)
+
+
+def _trains_others(evaluations: Evaluations, test: Side) -> bool:
+    """Whether the other side is the training part: the two are not merely named the wrong way round."""
+    return not any(
+        test.other() in sides_of(each.rows) and test in sides_of(each.trained_on) for each in evaluations.held_out
+    )
+
+
+def _read_twice(score: Score, fit: Fit) -> bool:
+    """One file, read once as the training set and once as the test set before anything is fitted."""
+    trained, scored = (
+        {hint for hint in only(Hint, t.marks) if hint.kind == "read"} for t in (fit.features, score.features)
+    )
+    return bool(trained and scored) and trained.isdisjoint(scored)

@@ -1,0 +1,121 @@
+"""Which scores are on held-out rows, and which of those were left untouched."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from leaklint.flow import Trace
+from leaklint.flow.marks import History, Predicted, only
+from leaklint.flow.rows import Part, Rows, Side, Split, covers, in_order, overlap, share_source, sides_of
+from leaklint.flow.trace import Score
+from leaklint.flow.values import Data
+
+_LIBRARY_SPLITS = ("holdout", "folds")
+
+
+@dataclass(eq=False)
+class Evaluation:
+    """A score on rows that the program holds out, or means to."""
+
+    score: Score
+    trained_on: Rows
+    sides: frozenset[Side]  # what sets the scored rows apart from the training rows
+
+    @property
+    def rows(self) -> Rows:
+        return self.score.rows
+
+    @cached_property
+    def split(self) -> Split | None:
+        ordered = in_order(self.sides)
+        named = [side for side in ordered if side.other() in sides_of(self.trained_on)] or ordered
+        return next((side.split for side in named if side.split.kind != "opaque"), None)
+
+    @cached_property
+    def training_history(self) -> History:
+        fits = self.score.fit.chain() if self.score.fit else []
+        return frozenset().union(*(full_history(fit.features) for fit in fits))
+
+    @cached_property
+    def scored_history(self) -> History:
+        return full_history(self.score.features)
+
+    @cached_property
+    def history(self) -> History:
+        return self.training_history | self.scored_history
+
+    @cached_property
+    def target(self) -> frozenset[str]:
+        fit = self.score.fit
+        return fit.target.merged().origins - {"*"} if fit and fit.target else frozenset()
+
+
+def full_history(table: Data) -> History:
+    """A table's history, through the networks that it came out of."""
+    marks = table.history()
+    return marks.union(*(mark.features.history() for mark in only(Predicted, marks)))
+
+
+class Evaluations:
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        self._real_splits = set(trace.splits)
+        self.held_out = [found for score in trace.scores if (found := self._evaluation(score))]
+        self.by_score = {each.score: each for each in self.held_out}
+        self._untouched: dict[Rows, bool] = {}
+        self._finals = {
+            (each.rows, each.trained_on)
+            for each in self.held_out
+            if each.score.kind in ("metric", "escaped", "predicted")
+        }
+
+    def is_test_side(self, side: Side) -> bool:
+        return side.held and (side.split.kind in _LIBRARY_SPLITS or side.split in self._real_splits)
+
+    def _evaluation(self, score: Score) -> Evaluation | None:
+        if not score.rows or score.kind == "training":
+            return None
+        if score.fit is None or not score.fit.rows:
+            return self._without_model(score)
+        trained_on = score.fit.rows
+        sides = sides_of(score.rows) - sides_of(trained_on)
+        if covers(score.rows, score.fit.features.rows):
+            return None  # a training score
+        if overlap(score.rows, trained_on) and not any(map(self.is_test_side, sides)):
+            return None
+        if score.kind == "predicted" and not self._surely_labelled(sides):
+            return None
+        if score.fit.target is None and score.kind == "predicted":
+            return None
+        return Evaluation(score, trained_on, sides)
+
+    def _without_model(self, score: Score) -> Evaluation | None:
+        """With the model out of sight, it is taken to be trained on the other side of the last split."""
+        tests = [side for side in sides_of(score.rows) if self.is_test_side(side)]
+        if not tests or (score.kind != "metric" and not self._surely_labelled(frozenset(tests))):
+            return None
+        last = max(
+            tests, key=lambda side: self.trace.splits.index(side.split) if side.split in self._real_splits else -1
+        )
+        later = self.trace.splits[self.trace.splits.index(last.split) + 1 :] if last.split in self._real_splits else []
+        if any(not side.held and side.split in later and side.split.kind == "folds" for side in sides_of(score.rows)):
+            return None
+        trained_on = tuple(Part(part.source, part.sides - {last} | {last.other()}) for part in score.rows)
+        return Evaluation(score, trained_on, frozenset({last}))
+
+    def _surely_labelled(self, sides: frozenset[Side]) -> bool:
+        """A cut through joined files may only give back a submission file."""
+        return any(self.is_test_side(side) and not side.split.across for side in sides)
+
+    def has_untouched(self, seen: Rows) -> bool:
+        """Whether a model trained on some of these rows is scored on others."""
+        if seen not in self._untouched:
+            self._untouched[seen] = any(
+                not overlap(rows, seen)
+                and not overlap(rows, trained_on)
+                and share_source(trained_on, seen)
+                and overlap(trained_on, seen)
+                for rows, trained_on in self._finals
+            )
+        return self._untouched[seen]

@@ -1,0 +1,80 @@
+"""LK101 to LK106 and LK202: a step or statistic that learned from the rows that are scored."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+
+from leaklint.checks.leak import Declared, Leak
+from leaklint.checks.scores import Evaluation, Evaluations
+from leaklint.flow.marks import Learned, only
+from leaklint.flow.rows import covers, overlap, sides_of
+
+_CODES = {"encode": "LK102", "resample": "LK103", "scale": "LK104", "impute": "LK105", "fit": "LK106"}
+
+
+def learned_from_scored_rows(evaluations: Evaluations, declared: Declared) -> Iterator[Leak]:
+    for evaluation in evaluations.held_out:
+        for step in only(Learned, evaluation.history):
+            if step.use and _saw_scored_rows(step, evaluation) and (code := _code(step, evaluation)):
+                inner = code != "LK202" and evaluations.has_untouched(step.rows)
+                yield Leak(code, step.node, evaluation.score, evaluation.split, step, mild=inner, cause=_cause(step))
+
+
+def _saw_scored_rows(step: Learned, evaluation: Evaluation) -> bool:
+    own = sides_of(step.rows) - sides_of(evaluation.rows)
+    if any(side.split.kind == "folds" and not side.held for side in own):
+        return False  # an out-of-fold feature: no row's value was learned from that row
+    return overlap(step.rows, evaluation.rows)
+
+
+def _code(step: Learned, evaluation: Evaluation) -> str | None:
+    supervised = _saw_target(step, evaluation)
+    by_hand = step.fit is None
+    if step.use == "resample":
+        balanced_on_target = step.name != "balance" or supervised or not evaluation.target
+        # Drawing from the test rows alone is a bootstrap of the score, and from the training rows alone is bagging.
+        on_both_sides = step in evaluation.scored_history and (
+            step in evaluation.training_history or not evaluation.score.fit
+        )
+        return (
+            "LK103"
+            if not by_hand or (balanced_on_target and on_both_sides and not _only_scored(step, evaluation))
+            else None
+        )
+    if (
+        step.use == "encode"
+        and not supervised
+        and (by_hand or (step.fit and step.fit.model.effect != "encodes-target"))
+    ):
+        return None if by_hand else "LK106"
+    if _only_scored(step, evaluation) and not (supervised and (by_hand or step in evaluation.training_history)):
+        return "LK202" if step in evaluation.scored_history else None
+    if step.use == "select":
+        return "LK101" if supervised else "LK106"
+    return "LK102" if supervised and by_hand else _CODES.get(step.use or "")
+
+
+def _only_scored(step: Learned, evaluation: Evaluation) -> bool:
+    return not overlap(step.rows, evaluation.trained_on) and (
+        covers(evaluation.rows, step.rows) or covers(step.rows, evaluation.rows)
+    )
+
+
+def _saw_target(step: Learned, evaluation: Evaluation) -> bool:
+    if step.supervised:
+        return True
+    if step.fit and step.use != "encode":
+        return False
+    by_class = [side.split.columns for side in sides_of(step.rows) - sides_of(evaluation.rows) if side.split.by_class]
+    if any(columns & evaluation.target for columns in by_class):
+        return True
+    # One mean of the target is the same for every row, so only a choice or a value for each group passes it on.
+    return bool(step.inputs & evaluation.target) and (step.grouped or step.use in ("select", "resample", "encode"))
+
+
+def _cause(step: Learned) -> Hashable:
+    """A centre and a spread, or two quantiles, are one hand-written step."""
+    if step.fit is None and step.applied is not None and step.use != "resample":
+        place = step.applied.place()
+        return place.path, place.cell, place.line
+    return None

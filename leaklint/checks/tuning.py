@@ -1,0 +1,81 @@
+"""LK203 and LK204: a winner that is picked on the rows that give its only score."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from leaklint.checks.leak import Declared, Leak
+from leaklint.checks.scores import Evaluation, Evaluations
+from leaklint.flow.marks import Chosen
+from leaklint.flow.rows import Rows, overlap, sides_of, stack
+from leaklint.flow.trace import Choice
+
+
+def chosen_on_scored_rows(evaluations: Evaluations, declared: Declared) -> Iterator[Leak]:
+    for choice in evaluations.trace.choices:
+        used = [evaluations.by_score[score] for score in choice.scores if score in evaluations.by_score]
+        used = [each for each in used if not _from_unseen_caller(each)]
+        if not used or _is_tested_later(evaluations, choice, used):
+            continue
+        if reported := _reported_score(evaluations, choice, used):
+            by_folds = reported.split is not None and reported.split.kind == "folds"
+            nested = choice.kind == "search" and by_folds
+            saved = any(when > choice.born for when in evaluations.trace.saved_models)
+            first = min(score.born for score in choice.scores)
+            yield Leak(
+                "LK204" if nested else "LK203",
+                choice.node,
+                reported.score,
+                reported.split,
+                choice=choice,
+                mild=saved,
+                cause=_cause(choice, first),
+            )
+
+
+def _cause(choice: Choice, first: int) -> object:
+    """`max(scores)` beside `argmax(scores)` is one choice."""
+    return min(choice.scores, key=lambda score: score.born).node if choice.kind == "best" else None
+
+
+def _from_unseen_caller(evaluation: Evaluation) -> bool:
+    """Validation rows that a function is handed say nothing of the test rows that its caller keeps."""
+    return evaluation.split is None and all(part.source.kind == "parameter" for part in evaluation.rows)
+
+
+def _seen(used: list[Evaluation]) -> Rows:
+    """Over all its folds, a cross-validation scores every row."""
+    return stack(
+        stack([each.rows, each.trained_on])
+        if each.split and each.split.kind == "folds" and _is_whole(each)
+        else each.rows
+        for each in used
+    )
+
+
+def _is_whole(evaluation: Evaluation) -> bool:
+    return evaluation.score.kind == "searched" or not any(loop.kind == "folds" for loop in evaluation.score.loops)
+
+
+def _is_tested_later(evaluations: Evaluations, choice: Choice, used: list[Evaluation]) -> bool:
+    seen = stack(rows for each in used for rows in (each.rows, each.trained_on))
+    first = min(each.score.born for each in used)
+    for other in evaluations.held_out:
+        if other.score.kind in ("metric", "escaped", "predicted") and not overlap(other.rows, seen):
+            inside_training_part = all(sides_of(each.rows) & sides_of(other.trained_on) for each in used)
+            if other.score.born > first or inside_training_part or other.score.kind == "escaped":
+                return True
+    return False
+
+
+def _reported_score(evaluations: Evaluations, choice: Choice, used: list[Evaluation]) -> Evaluation | None:
+    """The score that the program gives for the winner."""
+    seen = _seen(used)
+    for other in evaluations.held_out:
+        fit = other.score.fit
+        if other.score.kind == "metric" and fit and other.score.born > choice.born and overlap(other.rows, seen):
+            stopped = choice.kind == "stopping" and used[0].score.fit in fit.chain()
+            tuned = choice.kind == "search" and Chosen(choice) in fit.history and not overlap(other.rows, fit.rows)
+            if stopped or tuned:
+                return other
+    return used[0] if choice.reported else None

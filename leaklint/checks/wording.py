@@ -1,0 +1,127 @@
+"""Turns a leak into a finding, in the names that the user's own code uses."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+
+from leaklint.catalog.rules import rule
+from leaklint.checks.leak import Leak
+from leaklint.findings import Finding, Related
+from leaklint.flow.trace import Fit
+from leaklint.syntax import ir
+
+_LONGEST_QUOTE = 48
+_SCORED_LABELS = {
+    "metric": "and scored here",
+    "searched": "and scored here, by the search",
+    "watched": "and scored here, as validation data",
+    "predicted": "and predicted here",
+    "escaped": "and the held-out rows leave the program here",
+}
+_EVIDENCE_LABELS = {
+    "LK301": "this shows that rows belong together",
+    "LK302": "this shows that rows follow each other in time",
+}
+
+
+def describe(leak: Leak) -> Finding:
+    found = rule(leak.code)
+    fields = _fields(leak)
+    message = found.message.format(**fields)
+    if leak.mild and leak.choice is None:
+        message += " (in an inner score only: the final one is on untouched rows)"
+    elif leak.mild and leak.code == "LK203":
+        message += " (here, at least: the model is saved, and another program may test it)"
+    return Finding(
+        **asdict(leak.node.place()),
+        code=leak.code,
+        name=found.name,
+        severity="note" if leak.mild else found.severity,
+        message=message,
+        help=found.help_for(*_variants(leak)).format(**fields),
+        label=found.label.format(**fields),
+        related=tuple(_related(leak)),
+    )
+
+
+def _related(leak: Leak) -> list[Related]:
+    places: list[tuple[ir.Node, str, str]] = []
+    if leak.evidence:
+        places.append((leak.evidence, "evidence", _EVIDENCE_LABELS[leak.code]))
+    if leak.split:
+        places.append((leak.split.node, "split", "the rows are split here"))
+    elif source := leak.score.rows[0].source.node:
+        places.append((source, "split", "the held-out rows come from here"))
+    places.append((leak.score.node, "scored", _SCORED_LABELS[leak.score.kind]))
+    made = leak.step or leak.choice or leak.score
+    shown = {node.anchor.path for node, _, _ in places} | {leak.node.anchor.path}
+    if caller := next((node for node in made.callers if node.anchor.path not in shown), None):
+        places.append((caller, "called", "reached from here"))
+    return [Related(**asdict(node.place()), role=role, label=label) for node, role, label in places]
+
+
+def _variants(leak: Leak) -> list[str]:
+    by_hand = ["by_hand"] if leak.step and leak.step.fit is None else []
+    if leak.split is None or leak.split.kind != "folds":
+        return [*by_hand, "holdout"]
+    return [*by_hand, "cv" if leak.split.call and leak.split.call.name != "split" else "folds"]
+
+
+def _fields(leak: Leak) -> dict[str, str]:
+    fit, step = leak.score.fit, leak.step
+    step_fit = step.fit if step else None
+    by_library = leak.split is not None and _variants(leak)[-1] == "cv"
+    if step_fit:
+        name = f"`{step_fit.model.name}`"
+    elif leak.split and leak.node is leak.split.node and leak.split.splitter and not leak.choice and not step:
+        name = f"`{leak.split.splitter.name}`"
+    elif leak.choice and leak.choice.kind != "best":
+        name = (
+            "early stopping"
+            if leak.choice.kind == "stopping"
+            else f"`{leak.choice.model.name}`"
+            if leak.choice.model
+            else _quote(leak.node)
+        )
+    else:
+        name = _quote(leak.node)
+    return {
+        "step": name,
+        "data": _variable(step_fit.given if step_fit else None) or "all the rows",
+        "train": (None if by_library or not fit else _variable(fit.given)) or "the training rows",
+        "test": (None if by_library else _variable(leak.score.given)) or "the test rows",
+        "fitted": _object(step_fit) or name,
+        "model": _object(fit) or "the model",
+        "scorer": _callee(leak.split.node if by_library and leak.split else leak.score.node, leak),
+        "column": f"`{leak.column}`" if leak.column else "a source",
+    }
+
+
+def _quote(node: ir.Node) -> str:
+    text = " ".join(node.text().split())
+    if len(text) > _LONGEST_QUOTE and isinstance(node, ir.Call) and isinstance(node.callee, ir.Name | ir.Attribute):
+        text = node.callee.name
+    return f"`{text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 1] + '…'}`"
+
+
+def _variable(node: ir.Node | None) -> str | None:
+    return _quote(node) if isinstance(node, ir.Name | ir.Attribute | ir.Subscript) else None
+
+
+def _object(fit: Fit | None) -> str | None:
+    """The variable that a method was called on, or else its class."""
+    if fit is None:
+        return None
+    callee = fit.node.callee if isinstance(fit.node, ir.Call) and fit.call.name.startswith("fit") else None
+    direct = fit.call.outer is None or fit.call.outer.name.startswith("fit")
+    return (direct and isinstance(callee, ir.Attribute) and _variable(callee.owner)) or f"`{fit.model.name}`"
+
+
+def _callee(node: ir.Node, leak: Leak) -> str:
+    if leak.score.kind == "searched" and leak.score.call:
+        return f"`{leak.score.call.name}`"
+    return (
+        f"`{node.callee.name}`"
+        if isinstance(node, ir.Call) and isinstance(node.callee, ir.Name | ir.Attribute)
+        else "the scorer"
+    )

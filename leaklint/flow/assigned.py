@@ -1,0 +1,48 @@
+"""Which names a block assigns and an expression reads, by syntax alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from leaklint.syntax import ir
+
+
+def assigned_in(block: ir.Block) -> set[str]:
+    """Variables and attributes, by their last name. Assigning `best["score"]` counts for `best`."""
+    names: set[str] = set()
+    pending = list(block)
+    while pending:
+        statement = pending.pop()
+        if isinstance(statement, ir.Assign):
+            names.update(name for target in statement.targets for name in _targets(target))
+        elif isinstance(statement, ir.Update):
+            names.update(_targets(statement.target))
+        elif isinstance(statement, ir.If):
+            pending += [inner for _, body in statement.arms for inner in body] + list(statement.orelse)
+        elif isinstance(statement, ir.For | ir.While | ir.With | ir.Try):
+            pending += statement.body
+    return names
+
+
+def _targets(target: ir.Expr) -> Iterator[str]:
+    if isinstance(target, ir.Name | ir.Attribute):
+        yield target.name
+    elif isinstance(target, ir.Subscript):
+        yield from _targets(target.owner)
+    elif isinstance(target, ir.Collection):
+        for item in target.items:
+            yield from _targets(item)
+
+
+def operands_of(test: ir.Expr) -> Iterator[str]:
+    """The variables and attributes that a condition compares."""
+    if isinstance(test, ir.Binary):
+        yield from operands_of(test.left)
+        yield from operands_of(test.right)
+    elif isinstance(test, ir.Unary):
+        yield from operands_of(test.operand)
+    elif isinstance(test, ir.Call):
+        for arg in test.args:
+            yield from operands_of(arg)
+    else:
+        yield from _targets(test)

@@ -1,0 +1,339 @@
+"""Python's built-in functions, and the methods of its lists, dicts and strings."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from leaklint.flow import budget, operators
+from leaklint.flow.containers import (
+    any_member,
+    append,
+    concatenated,
+    entries,
+    gathered,
+    key_of,
+    look_up,
+    map_data,
+    put,
+    with_marks,
+)
+from leaklint.flow.effects import evaluation, rowwise, statistics
+from leaklint.flow.effects.fitting import clone
+from leaklint.flow.heap import join
+from leaklint.flow.iteration import as_list, for_each, unpack
+from leaklint.flow.machine import Machine
+from leaklint.flow.marks import Scored, collect, is_pending, only
+from leaklint.flow.rows import ANY_TURN, is_guessed
+from leaklint.flow.scoring import choose, decided, ranked, rivals
+from leaklint.flow.selection import cut, length_of
+from leaklint.flow.tables import all_data, as_data, combine, history_of
+from leaklint.flow.values import NONE, Const, Data, Dict, Instance, Invocation, Partial, Seq, Value, term_of
+from leaklint.syntax import ir
+
+Builtin = Callable[[Machine, Invocation], Value]
+
+
+def _first(call: Invocation) -> Value:
+    return call.args[0] if call.args else Seq()
+
+
+def _len(m: Machine, call: Invocation) -> Value:
+    value = _first(call)
+    if isinstance(value, Seq) and value.more is None and value.items and not value.marks:
+        return Const(len(value.items))
+    if isinstance(value, Instance):
+        value = as_list(m, value, call.node)
+    if isinstance(value, Seq) and value.kind != "rows":
+        return Data(term=hash(("len", value.born)))
+    return length_of(
+        next((table.copy(single=None) for table in all_data([value]) if table.rows), Data())
+        if isinstance(value, Seq)
+        else as_data(value)
+    )
+
+
+def _range(m: Machine, call: Invocation) -> Value:
+    start, stop, step = (
+        (Const(0), *call.args, Const(1)) if len(call.args) == 1 else (*call.args, Const(1), Const(1), Const(1))[:3]
+    )
+    known = [bound.value for bound in (start, stop, step) if isinstance(bound, Const) and isinstance(bound.value, int)]
+    values = range(*known)[: budget.ITEMS] if len(known) == 3 and known[2] else range(0)
+    length = as_data(stop).length_of
+    kind = "rows" if length else ""
+    if step != Const(1):
+        return Seq(more=Data(options=tuple(values)), kind=kind, size=len(values) or None)  # type: ignore[arg-type]
+    bounds = [
+        (bound, held) for bound, held in ((start, True), (stop, False)) if not (held and isinstance(bound, Const))
+    ]
+    sides = frozenset(
+        cut(m, Data(), bound, held, call.node)
+        for bound, held in bounds
+        if held or not length or as_data(stop).share not in (0, 1)
+    )
+    counter = Data(
+        kind="counter",
+        single=ANY_TURN,
+        sides=sides,
+        length_of=length if as_data(stop).share in (0, 1) else (),
+        options=tuple(values),
+    )
+    return Seq(more=counter, kind=kind, size=len(values) or None)  # type: ignore[arg-type]
+
+
+def _enumerate(m: Machine, call: Invocation) -> Value:
+    seq = as_list(m, _first(call), call.node)
+    start = (*call.args, call.keywords.get("start", Const(0)))[1] if call.args else NONE
+    items = tuple(Seq((operators.binary(m, "+", start, Const(i), call.node), item)) for i, item in enumerate(seq.items))
+    more = seq.more and Seq((Data(kind="counter", single=ANY_TURN), seq.more))
+    return replace(seq, items=items, more=more, bundled=False)
+
+
+def _zip(m: Machine, call: Invocation) -> Value:
+    seqs = [as_list(m, arg, call.node) for arg in call.args]
+    marks = frozenset().union(*(seq.marks for seq in seqs))
+    if (
+        call.name == "zip"
+        and len(call.args) == 1
+        and isinstance(record := seqs[0], Seq)
+        and call.spread
+        and record.items
+    ):
+        return Seq(tuple(Seq(more=item, kind="rows") for item in record.items))
+    if call.name == "zip" and (lengths := [len(seq.items) for seq in seqs if seq.more is None and seq.items]):
+        rows = [
+            tuple(seq.items[i] if i < len(seq.items) else any_member(seq) for seq in seqs) for i in range(min(lengths))
+        ]
+        return Seq(tuple(map(Seq, rows)), marks=marks)
+    kind = next((seq.kind for seq in seqs if seq.kind), "")
+    return Seq(more=Seq(tuple(map(any_member, seqs))), marks=marks, kind=kind)  # type: ignore[arg-type]
+
+
+def _list(m: Machine, call: Invocation) -> Value:
+    seq = as_list(m, _first(call), call.node)
+    return Seq(seq.items, seq.more, seq.marks, seq.kind, seq.size, seq.bundled) if seq.kind != "rows" else replace(seq)
+
+
+def _set(m: Machine, call: Invocation) -> Value:
+    value = _first(call)
+    if isinstance(value, Data) and value.rows and value.kind != "index":
+        return statistics.distinct(m, call)
+    return _list(m, call)
+
+
+def _keys_for(m: Machine, seq: Seq, call: Invocation) -> Seq:
+    """What `sorted`, `min` and `max` compare."""
+    key = call.keywords.get("key")
+    if key is None:
+        return seq
+    keys = Seq()
+
+    def turn(item: Value) -> bool:
+        append(m, keys, m.call(key, Invocation(call.node, [item])), call.node)
+        return True
+
+    for_each(m, seq, call.node, turn)
+    return keys
+
+
+def _sorted(m: Machine, call: Invocation) -> Seq:
+    seq = as_list(m, _first(call), call.node)
+    deciding = as_data(_keys_for(m, seq, call))
+    marks = ranked(deciding.history()) if not deciding.rows or is_guessed(deciding.rows) else frozenset()
+    if seq.kind == "rows" or (not marks and seq.more is None):
+        return replace(seq, marks=seq.marks | marks)
+    return Seq(more=any_member(seq), marks=seq.marks | marks)
+
+
+def _extreme(m: Machine, call: Invocation) -> Value:
+    if len(call.args) > 1:
+        tables = [as_data(arg) for arg in call.args]
+        marks = history_of(*call.args)
+        running = any(loop.kind == "other" for loop in m.loops) and sum(bool(t.history()) for t in tables) >= 1
+        literal = any(isinstance(node, ir.Constant) for _, node in call.written)
+        scores = (
+            [mark.score for mark in only(Scored, marks)]
+            if running and not literal
+            else rivals(collect(marks), among_folds=False)
+        )
+        result = combine(tables, "fit", call.node)
+        return result.copy(
+            marks=result.marks | choose(m, scores, call.node, call), term=hash((call.name, *map(term_of, call.args)))
+        )
+    if "key" not in call.keywords and not isinstance(_first(call), Dict):
+        best = evaluation.pick_best(m, call)
+        seq = _first(call)
+        return (
+            with_marks(any_member(seq), history_of(best))
+            if isinstance(seq, Seq) and isinstance(any_member(seq), Seq)
+            else best
+        )
+    seq = as_list(m, _first(call), call.node)
+    marks = as_data(_keys_for(m, seq, call)).history()
+    return with_marks(any_member(seq), decided(marks, choose(m, rivals(marks, among_folds=True), call.node, call)))
+
+
+def _map(m: Machine, call: Invocation) -> Value:
+    if len(call.args) < 2:
+        return Data()
+    function, seq, mapped = call.args[0], as_list(m, call.args[1], call.node), Seq()
+
+    def turn(item: Value) -> bool:
+        append(m, mapped, m.call(function, Invocation(call.node, [item])), call.node)
+        return True
+
+    for_each(m, seq, call.node, turn)
+    return mapped
+
+
+def _filter(m: Machine, call: Invocation) -> Value:
+    seq = as_list(m, call.args[-1], call.node) if call.args else Seq()
+    tests = as_data(_map(m, call))
+    return Seq(more=any_member(seq), marks=seq.marks | frozenset(filter(is_pending, tests.history())), kind=seq.kind)
+
+
+def _dict(m: Machine, call: Invocation) -> Value:
+    made = Dict()
+    _update(m, made, call.args, call)
+    return made
+
+
+def _update(m: Machine, mapping: Dict, sources: list[Value], call: Invocation) -> None:
+    for source in sources:
+        if isinstance(source, Dict):
+            for key, value in source.slots.items():
+                m.heap.store(mapping, key, value)
+        elif isinstance(source, Seq):
+            for pair in source.members():
+                key, value = unpack(m, pair, 2, call.node)
+                put(m, mapping, with_marks(key, source.marks), value)
+        else:
+            put(m, mapping, Data(), source)
+    for name, value in call.keywords.items():
+        put(m, mapping, Const(name) if name != "**" else Data(), value)
+
+
+def _number(m: Machine, call: Invocation) -> Value:
+    value = _first(call)
+    if not isinstance(value, Const):
+        return as_data(value).copy(parent=None)
+    if call.name == "int" and isinstance(value.value, float) and abs(value.value) < 1e30:
+        return Const(int(value.value))
+    return value if call.name == type(value.value).__name__ else Data(term=hash((call.name, term_of(value))))
+
+
+def _path(m: Machine, call: Invocation) -> Value:
+    parts = [arg.value for arg in call.args if isinstance(arg, Const) and isinstance(arg.value, str)]
+    if len(parts) == len(call.args) and sum(map(len, parts)) < budget.ITEMS:
+        return Const(str(PurePosixPath(*parts)))
+    return rowwise.mix(m, call)
+
+
+def _deep_copy(m: Machine, call: Invocation) -> Value:
+    value = _first(call)
+    return map_data(value, Data.copy) if isinstance(value, Seq | Dict) else clone(value)
+
+
+def _next(m: Machine, call: Invocation) -> Value:
+    seq = as_list(m, _first(call), call.node)
+    return seq.items[0] if seq.items else any_member(seq)
+
+
+def _partial(m: Machine, call: Invocation) -> Value:
+    return Partial(_first(call), tuple(call.args[1:]), call.keywords)
+
+
+FUNCTIONS: dict[str, Builtin] = {
+    "len": _len,
+    **dict.fromkeys(("range", "xrange", "tqdm.trange"), _range),
+    "enumerate": _enumerate,
+    **dict.fromkeys(("zip", "itertools.product"), _zip),
+    **dict.fromkeys(("list", "tuple", "iter", "reversed"), _list),
+    **dict.fromkeys(("set", "frozenset"), _set),
+    "sorted": _sorted,
+    **dict.fromkeys(("min", "max"), _extreme),
+    "sum": lambda m, call: statistics.reduce(m, call),
+    "map": _map,
+    "filter": _filter,
+    **dict.fromkeys(("dict", "collections.OrderedDict"), _dict),
+    "collections.defaultdict": lambda m, call: Dict(factory=_first(call) if call.args else None),
+    **dict.fromkeys(("int", "float", "str", "abs", "round", "bool"), _number),
+    **dict.fromkeys(("any", "all"), lambda m, call: Data(marks=frozenset(filter(is_pending, history_of(*call.args))))),
+    **dict.fromkeys(("os.path.join", "pathlib.Path"), _path),
+    **dict.fromkeys(("copy.copy", "copy.deepcopy"), _deep_copy),
+    "next": _next,
+    "functools.partial": _partial,
+    **dict.fromkeys(
+        ("print", "display", "isinstance", "hasattr", "type", "callable", "id", "repr", "format"),
+        lambda m, call: Data(),
+    ),
+}
+
+
+def list_method(m: Machine, seq: Seq, name: str, call: Invocation) -> Value | None:
+    """None if lists have no such method: the list then stands for an array."""
+    value = call.args[-1] if call.args else NONE
+    if name in ("append", "add", "insert", "appendleft"):
+        append(m, seq, value, call.node)
+    elif name in ("extend", "update"):
+        extend(m, seq, value, call)
+    elif name in ("remove", "discard"):
+        m.heap.become(seq, replace(operators.difference(seq, value), marks=seq.marks | m.control | history_of(value)))
+    elif name == "sort":
+        m.heap.become(seq, _sorted(m, Invocation(call.node, [seq], call.keywords)))
+    elif name == "pop":
+        last = seq.items[-1] if seq.items and not call.args and seq.more is None else any_member(seq)
+        m.heap.become(seq, Seq(more=any_member(seq), marks=seq.marks | history_of(*call.args), kind=seq.kind))
+        return last
+    elif name == "difference":
+        return operators.difference(seq, value)
+    elif name in ("union", "intersection"):
+        return concatenated(seq, as_list(m, value, call.node), call.node)
+    elif name == "index":
+        return Data(marks=history_of(*call.args) if not as_data(value).rows else frozenset())
+    elif name == "copy":
+        return _list(m, Invocation(call.node, [seq]))
+    elif name not in ("reverse", "clear"):
+        return None
+    return NONE
+
+
+def extend(m: Machine, seq: Seq, more: Value, call: Invocation) -> None:
+    turns = [loop for loop in m.loops if loop.born > seq.born]
+    added = as_list(m, map_data(more, lambda table: gathered(m, table, turns, call.node)), call.node)
+    if turns and added.items:
+        added = Seq(more=any_member(added), marks=added.marks, kind=added.kind)
+    m.heap.become(seq, concatenated(seq, replace(added, marks=added.marks | m.control), call.node))
+
+
+def dict_method(m: Machine, mapping: Dict, name: str, call: Invocation) -> Value | None:
+    known, other = entries(mapping)
+    key, default, *_ = (*call.args, NONE, NONE)
+    if name in ("keys", "values", "items"):
+        view: Callable[[tuple[Value, Value]], Value] = Seq if name == "items" else lambda pair: pair[name == "values"]
+        return Seq(tuple(map(view, known)), other and view(other))
+    if name in ("get", "pop", "setdefault"):
+        found = look_up(mapping, key)
+        if name == "pop" and isinstance(key, Const):
+            m.heap.remove(mapping, key_of(key))
+        if name == "setdefault" and found is None:
+            put(m, mapping, key, default)
+        return default if found is None else found if isinstance(key, Const) and other is None else join(found, default)
+    if name == "update":
+        _update(m, mapping, call.args, call)
+        return NONE
+    return Dict(slots=dict(mapping.slots)) if name == "copy" else None
+
+
+def string_method(m: Machine, text: str, name: str, call: Invocation) -> Value:
+    plain = [arg.value for arg in call.args if isinstance(arg, Const) and isinstance(arg.value, str)]
+    if len(plain) == len(call.args) <= 1 and not call.keywords:
+        if name in ("lower", "upper", "strip") and not plain:
+            return Const(getattr(text, name)())
+        if name in ("startswith", "endswith") and plain:
+            return Const(getattr(text, name)(plain[0]))
+        if name == "split" and plain != [""]:
+            return Seq(tuple(map(Const, text.split(plain[0] if plain else None))))
+    mixed = as_data(rowwise.mix(m, call))
+    return mixed.copy(term=hash((text, name, mixed.term)))

@@ -1,0 +1,154 @@
+"""Where rows come from, and where they leave the program."""
+
+from __future__ import annotations
+
+from leaklint.flow.containers import map_data
+from leaklint.flow.iteration import as_list
+from leaklint.flow.machine import Machine
+from leaklint.flow.marks import Hint, Predicted
+from leaklint.flow.rows import ANY_TURN, Part, Source, is_guessed, sides_of
+from leaklint.flow.scoring import predictions_in, record
+from leaklint.flow.selection import take
+from leaklint.flow.tables import all_data, as_data, history_of
+from leaklint.flow.values import (
+    NONE,
+    RAW,
+    Column,
+    Const,
+    Data,
+    Dict,
+    Estimator,
+    Instance,
+    Invocation,
+    Method,
+    Seq,
+    Value,
+    term_of,
+    tick,
+)
+from leaklint.syntax import ir
+
+_LABELS = Column(frozenset({"=target"}), frozenset({"=target"}))
+
+
+def read(m: Machine, call: Invocation) -> Value:
+    path = call.get("path")
+    if isinstance(path, Data) and path.single and path.rows and call.has("one-row"):
+        return path.derive(columns={}, rest=RAW)
+    others = sorted(
+        (name, str(term_of(value))) for name, value in call.keywords.items() if name in m.catalog.words["row-options"]
+    )
+    whole_file = isinstance(path, Const) and len(call.args) <= 1 and not call.has("parts")
+    key = (path.value, tuple(others)) if isinstance(path, Const) and whole_file else None
+    if key in m.files:
+        table = m.files[key].derive()
+    else:
+        table = Data(m.new_rows(call.node, "read"), rest=RAW)
+        table.rows[0].source.call = call
+        if key:
+            m.files[key] = table.derive()
+    if call.get("dates") or call.has("timed"):
+        table.rows[0].source.timed = True
+    if call.has("labelled") and (call.has("pair") or call.keywords.get("return_X_y") == Const(True)):
+        return Seq((table, table.derive(columns={"target": _LABELS}, rest=None)))
+    return table.copy(marks=table.marks | {Hint("read", call.node)}, kind="opaque" if call.has("parts") else "")
+
+
+def generate(m: Machine, call: Invocation) -> Value:
+    size = call.get("shape")
+    sizes = size.items if isinstance(size, Seq) else [size] if size else call.args if call.has("sizes") else []
+    sizes = sizes or [call.get("samples") or NONE, call.get("features") or NONE]
+    if sizes == [NONE, NONE] and not call.has("pair"):
+        return Data()
+    known = [each.value if isinstance(each, Const) and isinstance(each.value, int) else None for each in (*sizes, NONE)]
+    table = Data(m.new_rows(call.node, "generated"), rest=RAW, shape=(known[0], known[1]))
+    table.rows[0].source.call = call
+    if call.has("pair"):
+        return Seq((table, table.derive(columns={"target": _LABELS}, rest=None, shape=(known[0], None))))
+    return table
+
+
+def numbers(m: Machine, call: Invocation) -> Value:
+    """`np.arange` and kin: settings to try, or the positions of a table's rows."""
+    constants = [arg.value for arg in call.args if isinstance(arg, Const) and isinstance(arg.value, int)]
+    if call.has("positions") and len(call.args) == len(constants) <= 3 and constants and constants[2:] != [0]:
+        values = range(*constants)
+        if len(values[:201]) <= 200:
+            return Data(options=tuple(values), shape=(len(values), None))
+    if call.has("positions") and len(call.args) == 1:
+        return positions(m, call.args[0], call.node)
+    return Data(marks=history_of(*call.args))
+
+
+def positions(m: Machine, length: Value, node: ir.Node) -> Data:
+    rows = as_data(length).length_of or (Part(Source(node, "generated")),)
+    return Data(rows, rest=Column(frozenset({"#index"})), kind="index")
+
+
+def save(m: Machine, call: Invocation) -> Value:
+    saved = call.everything() if call.has("all") else [call.get("data") or NONE]
+    if any(holds_model(value) for value in saved):
+        m.trace.saved_models.append(tick())
+    table, path = call.get("data"), call.get("path")
+    if isinstance(table, Data) and table.rows and isinstance(path, Const):
+        m.files[path.value, ()] = table.derive()
+    for value in saved:
+        escape(m, value, call.node)
+    return NONE
+
+
+def holds_model(value: Value, depth: int = 0) -> bool:
+    if isinstance(value, Seq | Dict) and depth < 3:
+        members = value.members() if isinstance(value, Seq) else value.slots.values()
+        return any(holds_model(member, depth + 1) for member in members)
+    if isinstance(value, Data):
+        return value.stand_in is not None
+    return isinstance(value, Estimator | Instance | Method)
+
+
+def escape(m: Machine, value: Value, node: ir.Node) -> None:
+    """Held-out rows that leave the program will be scored by another."""
+    if isinstance(value, Seq):
+        for member in value.items:
+            escape(m, member, node)
+        value = value.more.items[0] if value.bundled and isinstance(value.more, Seq) else value.more or NONE
+    for table in all_data([value]):
+        held = any(side.held and side.split.kind in ("holdout", "folds", "cut") for side in sides_of(table.rows))
+        if held and not table.name and not table.is_target and table.kind != "index" and not predictions_in([table]):
+            record(m, [Predicted(node, None, None, table.derive(), table.rows)], "escaped", node)
+
+
+def bundle(m: Machine, call: Invocation) -> Value:
+    """A data set of (input, label) records."""
+    data, target = call.get("data"), call.get("target")
+    parts = call.args if call.has("variadic") else [part for part in (data, target) if part]
+    if len(parts) == 1 and isinstance(data, Seq) and data.more is None:
+        parts = list(data.items)
+    tables = [as_data(part).copy(single=ANY_TURN) for part in parts] or [m.unknown(call.node)]
+    if call.has("windows"):
+        tables[0] = tables[0].copy(marks=tables[0].marks | {Hint("lag", call.node)})
+    return Seq(more=Seq((*tables, Data())[: max(2, len(tables))]), kind="rows", bundled=True)
+
+
+def batch(m: Machine, call: Invocation) -> Value:
+    records: Value = as_list(m, call.get("data") or Data(), call.node)
+    index = as_data(call.get("sampler"))
+    if index.rows and not is_guessed(index.rows):
+        records = map_data(
+            records, lambda t: take(m, t.copy(single=None), index, call.node).copy(single=ANY_TURN) if t.rows else t
+        )
+    assert isinstance(records, Seq)
+    return Seq(more=records.more or as_data(records), kind="rows", bundled=True)
+
+
+HANDLERS = {
+    "reads": read,
+    "generates": generate,
+    "numbers": numbers,
+    "saves": save,
+    "bundles": bundle,
+    "batches": batch,
+    "blank": lambda m, call: Data(),
+    "ignores": lambda m, call: Data(),
+    "plots": lambda m, call: Data(),
+}

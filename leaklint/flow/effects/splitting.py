@@ -1,0 +1,145 @@
+"""Library splits: hold-out parts and folds."""
+
+from __future__ import annotations
+
+from leaklint.flow.containers import map_data
+from leaklint.flow.effects.sources import positions
+from leaklint.flow.iteration import as_list
+from leaklint.flow.machine import Machine
+from leaklint.flow.rows import Side, Split, sides_of
+from leaklint.flow.selection import on_sides, take
+from leaklint.flow.tables import all_data, as_data
+from leaklint.flow.values import (
+    Column,
+    Const,
+    Data,
+    Dict,
+    Either,
+    Estimator,
+    Instance,
+    Invocation,
+    Seq,
+    Span,
+    Value,
+    term_of,
+    tick,
+)
+
+
+def _first_table(values: list[Value]) -> Data:
+    return next((table for table in all_data(values) if table.rows), Data())
+
+
+def _random_key(table: Data, seed: Value | None, *settings: object) -> int:
+    """Equal rows, settings and seed give the same split. Without a seed, no two are the same."""
+    return hash((table.rows, table.order, term_of(seed), *settings)) if seed else tick()
+
+
+def _side_of(m: Machine, value: Value, sides: list[Side], call: Invocation) -> Value:
+    def part(table: Data) -> Data:
+        return (
+            on_sides(table, sides).copy(single=table.single if isinstance(value, Seq) else None)
+            if table.rows
+            else table
+        )
+
+    if (isinstance(value, Seq) and value.more is None) or (isinstance(value, Data) and not value.rows):
+        value = as_data(value)
+        value = (
+            value.derive(
+                rows=_first_table(call.args).rows or m.new_rows(call.node, "unknown"),
+                kind="index" if not value.merged().origins else "",
+            )
+            if not value.rows
+            else value
+        )
+    if isinstance(value, Seq) and isinstance(value.more, Data) and value.more.kind == "counter":
+        value = positions(m, value.more, call.node)
+    return map_data(value, part)
+
+
+def hold_out(m: Machine, call: Invocation) -> Value:
+    values = [as_list(m, arg, call.node) if isinstance(arg, Instance) else arg for arg in call.args]
+    values = values[:1] if call.has("named-parts") else values
+    table = _first_table(values)
+    shuffled = call.constant("shuffle", not call.has("ordered")) is not False
+    size = [(name, term_of(call.keywords[name])) for name in ("test_size", "train_size") if name in call.keywords]
+    share = call.constant("size")
+    if size and isinstance(share, float):
+        size = [("test_size", repr(round(share if size[0][0] == "test_size" else 1 - share, 9)))]
+    seed = call.get("seed") if shuffled else Const(0)
+    stratified = call.get("stratify") is not None
+    key = _random_key(table, seed, tuple(size) or (("test_size", "0.25"),), stratified, shuffled)
+    # With one seed, a smaller test part lies inside a larger one: the two are cuts of one order.
+    order = _random_key(table, seed, stratified, key if stratified else 0) if shuffled else table.order
+    split = Split(key, call.node, "holdout", order, call=call)
+    m.trace.splits.append(split)
+    parts = [_side_of(m, value, [Side(split, held)], call) for value in values for held in (False, True)]
+    if call.has("named-parts"):
+        return Dict(slots=dict(zip(("train", "test"), parts, strict=False)))
+    if len(values) > 1:
+        parts[-2:] = [map_data(part, lambda labels: labels.copy(is_target=True)) for part in parts[-2:]]
+    return Seq(tuple(parts))
+
+
+def partition(m: Machine, call: Invocation) -> Value:
+    """A split into any number of parts, each of which is held out from those before it."""
+    source, sizes = call.get("data") or Data(), call.get("sizes")
+    value = as_list(m, source, call.node) if isinstance(source, Instance) else source
+    table = _first_table([value])
+    if call.has("ordered"):
+        if not isinstance(sizes, Seq) or sizes.more is not None:
+            return Seq(more=take(m, table, Data(), call.node))
+        bounds = [None, *sizes.items, None]
+        return Seq(
+            tuple(
+                take(m, table, Span(low, high, None), call.node) for low, high in zip(bounds, bounds[1:], strict=False)
+            )
+        )
+    count = len(sizes.items) if isinstance(sizes, Seq) and sizes.more is None else 2
+    order = _random_key(table, call.get("seed"), term_of(sizes))
+    splits = [Split(hash((order, position)), call.node, "holdout", order, call=call) for position in range(count - 1)]
+    m.trace.splits.extend(splits[:1])
+    sides = [
+        [
+            *(Side(split, True) for split in splits[:position]),
+            *(Side(split, False) for split in splits[position : position + 1]),
+        ]
+        for position in range(count)
+    ]
+    return Seq(tuple(_side_of(m, value, each, call) for each in sides))
+
+
+def folds(m: Machine, cv: Value | None, table: Data, groups: Value | None, call: Invocation) -> Split:
+    """The split that stands for every fold of a cross-validation."""
+    if isinstance(cv, Either):
+        cv = cv.options[0]
+    if isinstance(cv, Seq) and (
+        known := [s.split for t in all_data([cv]) for s in sides_of(t.rows) - sides_of(table.rows)]
+    ):
+        return known[0]
+    splitter = cv if isinstance(cv, Estimator) else None
+    settings = splitter.call if splitter else Invocation(call.node, [])
+    shuffled = settings.constant("shuffle", settings.has("random")) is True
+    seed = settings.get("seed") if shuffled else Const(0)
+    key = _random_key(table, seed, splitter.name if splitter else term_of(cv), term_of(settings.get("folds")))
+    unseen = isinstance(cv, Data) and bool(cv.rows)
+    columns = as_data(groups).merged().origins or frozenset("?") if groups and not unseen else frozenset()
+    order = 0 if unseen or settings.has("ordered") else key if shuffled else table.order
+    split = Split(key, call.node, "folds", order, columns, call=call, splitter=splitter)
+    m.trace.splits.append(split)
+    return split
+
+
+def fold_indices(m: Machine, splitter: Value, call: Invocation) -> Seq:
+    table = _first_table([call.get("data") or Data(), call.get("target") or Data()])
+    if not table.rows:
+        table = m.unknown(call.node)
+    split = folds(m, splitter, table, call.get("groups"), call)
+    index = Data(table.rows, rest=Column(frozenset({"#index"})), kind="index")
+    pair = Seq(tuple(on_sides(index, [Side(split, held)]) for held in (False, True)))
+    size = splitter.call.constant("folds") if isinstance(splitter, Estimator) else None
+    return Seq(more=pair, kind="folds", size=size if isinstance(size, int) else None)
+
+
+HANDLERS = {"splits": hold_out, "partitions": partition}

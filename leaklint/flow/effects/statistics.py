@@ -1,0 +1,241 @@
+"""Hand-written statistics, and windows over time."""
+
+from __future__ import annotations
+
+from leaklint.flow import columns
+from leaklint.flow.containers import entries
+from leaklint.flow.effects.rowwise import CALLABLES, subject
+from leaklint.flow.machine import Machine
+from leaklint.flow.marks import Hint, History, Learned, Predicted, Scored, Use, is_pending
+from leaklint.flow.rows import EXPRESSION_ROWS, is_guessed, share_source
+from leaklint.flow.selection import length_of
+from leaklint.flow.tables import add_history, all_data, as_data, blur, history_of, leader
+from leaklint.flow.values import Column, Const, Data, Dict, Invocation, Seq, Value, blend, term_of
+
+_ALL_ROWS = (None, 0, "index", "rows")
+STEP_USES: dict[str, Use] = {
+    "scales": "scale",
+    "imputes": "impute",
+    "learns": "fit",
+    "selects": "select",
+    "encodes-target": "encode",
+    "resamples": "resample",
+}
+
+
+def is_row_wise(call: Invocation) -> bool:
+    axis = call.get("axis")
+    if isinstance(axis, Seq):
+        return Const(0) not in axis.items
+    return isinstance(axis, Const) and axis.value not in _ALL_ROWS
+
+
+def reduce(m: Machine, call: Invocation) -> Value:
+    table = as_data(subject(call))
+    if isinstance(subject(call), Const) and call.has("of-column"):
+        table = columns.pick(Data(EXPRESSION_ROWS, rest=Column(frozenset("*"))), columns.names_in(subject(call)) or [])
+    if table.kind == "window" or (table.rows and (table.single or is_row_wise(call))):
+        rowwise = table.derive()
+        return rowwise if table.kind == "window" else blur(rowwise).derive(columns={}, rest=blur(rowwise).merged())
+    if not table.rows:
+        return table.derive(term=hash((call.name, term_of(table))))
+    if call.has("by-name"):
+        return _aggregate(m, table, call)
+    return summarise(m, table, call, call.name)
+
+
+def summarise(m: Machine, table: Data, call: Invocation, name: str) -> Data:
+    keys = table.groups.origins if table.groups is not None else frozenset()
+    grouped = table.groups is not None or call.has("per-value")
+    silent = table.kind in ("nulls", "index") or (call.has("silent") and not grouped)
+
+    def statistic(column: Column) -> Column:
+        carried = frozenset(mark for mark in column.history if type(mark) is Scored or is_pending(mark))
+        if silent or carried or any(type(mark) is Predicted for mark in column.history):
+            return Column(history=carried)
+        inputs = keys if name in m.catalog.words["counts"] and keys else column.origins | keys
+        learned = Learned(call.node, None, table.rows, name, inputs, grouped=grouped, callers=m.callers)
+        return Column(column.origins if table.groups is not None else frozenset(), history=frozenset({learned}))
+
+    summary = table.map_columns(statistic, rows=(), marks=frozenset(), order=0, shape=(None, None))
+    if table.groups is not None and not table.inside and call.keywords.get("keep_rows") is None:
+        # One row for each group: statistics to look up, or a new table to model.
+        keys_kept = {
+            key: Column(frozenset({key})) for key in keys if key[0] not in "#?=*" and key not in summary.columns
+        }
+        return summary.derive(
+            rows=m.new_rows(call.node, "groups"),
+            columns={**summary.columns, **keys_kept} if not table.name else summary.columns,
+        )
+    summary = summary.map_columns(lambda column: Column(history=column.history))
+    if table.groups is not None and not table.inside:
+        return summary.map_columns(
+            lambda c: c._replace(origins=frozenset({f"?{hash(call.node)}"})),
+            rows=table.rows,
+            marks=table.marks | {Hint("group", call.node, keys)},
+        )
+    return summary.copy(term=hash((name, table.rows, table.merged().origins, *map(term_of, call.args[1:]))))
+
+
+def _aggregate(m: Machine, table: Data, call: Invocation) -> Data:
+    """`agg` and `transform`, whose statistics are named in their arguments."""
+    how = (*call.args, Const("agg"))[1]
+    if isinstance(how, CALLABLES):
+        how = Const(getattr(how, "path", "agg").rpartition(".")[2])
+    name = how.value if isinstance(how, Const) and isinstance(how.value, str) else "agg"
+    outputs = {key: spec.items[0] for key, spec in call.keywords.items() if isinstance(spec, Seq) and spec.items}
+    if isinstance(how, Dict):
+        table = columns.select(table, Seq(tuple(key for key, _ in entries(how)[0])), call.node)
+    elif outputs:
+        named = {key: columns.select(table, source, call.node).merged() for key, source in outputs.items()}
+        table = table.derive(columns=named, rest=None, groups=table.groups)
+    elif expressions := [each for each in all_data(call.args[1:]) if each.history()]:
+        marks = [mark for each in expressions for mark in each.history() if type(mark) is Learned]
+        table = columns.pick(table, sorted({name for mark in marks for name in mark.inputs}))
+    if name in m.catalog.words["running"]:
+        return table.derive()
+    return summarise(m, table, call, name)
+
+
+def relate(m: Machine, call: Invocation) -> Value:
+    """A correlation, test or cross table: one statistic of several columns."""
+    tables = [table for table in map(as_data, call.everything()) if table.rows]
+    if not tables or any(type(mark) is Predicted for table in tables for mark in table.history()) or tables[0].single:
+        return Data(marks=frozenset(mark for mark in history_of(*call.everything()) if is_pending(mark)))
+    lead = leader(tables)
+    named = [
+        name for role in ("values", "index", "columns") for name in columns.names_in(call.keywords.get(role)) or ()
+    ]
+    if len(tables) == 1 and not named:
+        return summarise(m, lead, call, call.name)
+    inputs = (
+        blend(table.merged() for table in tables).origins if not named else columns.pick(lead, named).merged().origins
+    )
+    learned = Learned(
+        call.node, None, lead.rows, call.name, inputs, call.has("supervised"), call.has("per-value"), callers=m.callers
+    )
+    return Data(rest=Column(history=frozenset({learned})))
+
+
+def distinct(m: Machine, call: Invocation) -> Value:
+    table = as_data(subject(call))
+    if not table.rows or table.single or is_guessed(table.rows):
+        return table.derive()
+    return Data(m.new_rows(call.node, "groups"), rest=Column(frozenset({"?distinct"})))
+
+
+def group(m: Machine, call: Invocation) -> Value:
+    table, by = as_data(subject(call)), call.get("by")
+    members = by.members() if isinstance(by, Seq) else call.args[1:] or [by or Data()]
+    keys = blend(
+        (
+            key
+            if isinstance(key, Data) and share_source(key.rows, table.rows)
+            else columns.select(table, key, call.node)
+        ).merged()
+        for key in members
+    )
+    if call.has("over"):
+        regrouped = table.map_history(lambda marks: _per_group(marks, keys))
+        return regrouped.derive(rows=EXPRESSION_ROWS)
+    return table.derive(groups=keys)
+
+
+def _per_group(marks: History, keys: Column) -> History:
+    return frozenset(
+        mark._replace(grouped=True, inputs=mark.inputs | keys.origins)
+        if type(mark) is Learned and mark.rows == EXPRESSION_ROWS
+        else mark
+        for mark in marks
+    )
+
+
+def _over_time(table: Data, call: Invocation, *, future: bool) -> Data:
+    """A column computed from other rows of the same column, which makes it a column of its own."""
+    for part in table.rows:
+        part.source.timed = True
+    if not table.rows or table.single:
+        return table.derive()
+    hint = frozenset({Hint("future" if future else "lag", call.node)})
+    own = f"@{hash(call.node)}"
+    moved = table.map_columns(
+        lambda c: Column(frozenset(name + own for name in c.origins), frozenset(), c.history | hint)
+    )
+    if table.groups is not None:
+        moved.marks |= {Hint("group", call.node, table.groups.origins)}
+    return moved
+
+
+def window(m: Machine, call: Invocation) -> Value:
+    moved = _over_time(as_data(subject(call)), call, future=call.constant("center") is True)
+    return moved.copy(kind="" if call.has("reduced") else "window")
+
+
+def shift(m: Machine, call: Invocation) -> Value:
+    table, periods = as_data(subject(call)), call.get("periods")
+    if is_row_wise(call):
+        return table.derive()
+    if isinstance(periods, Const) and isinstance(periods.value, int):
+        backwards = periods.value < 0
+    else:
+        steps = as_data(periods)
+        backwards = steps.kind == "negative" or any(isinstance(step, int) and step < 0 for step in steps.options)
+    if (
+        not backwards
+        and isinstance(periods, Const)
+        and any(type(k) is Hint and k.kind == "future" for k in table.history())
+    ):
+        # Shifting a centred window or a lead back again may well undo it.
+        table = table.map_history(
+            lambda marks: frozenset(k for k in marks if not (type(k) is Hint and k.kind == "future"))
+        )
+    return _over_time(table, call, future=backwards)
+
+
+def learn_at_once(m: Machine, call: Invocation) -> Value:
+    """A function that fits and applies a step in one call, such as `scale(X)`."""
+    assert call.api is not None
+    table, use = as_data(subject(call)), STEP_USES[call.api.effect]
+    if not table.rows or table.single or is_row_wise(call) or learns_nothing(call):
+        return table.derive()
+    inputs = table.merged().origins | (table.groups.origins if table.groups is not None else frozenset())
+    learned = Learned(
+        call.node, use, table.rows, call.name, inputs, use in ("select", "encode"), applied=call.node, callers=m.callers
+    )
+    marks: History = frozenset({learned})
+    result = table.derive(marks=table.marks | marks) if use in ("select", "resample") else add_history(table, marks)
+    if use == "resample" and call.get("target"):
+        return Seq((result, as_data(call.get("target"))))
+    return (
+        Seq((result, Data(marks=frozenset({learned._replace(use=None)}))))
+        if call.has("pair") or call.keywords.get("retbins") == Const(True)
+        else result
+    )
+
+
+def learns_nothing(call: Invocation) -> bool:
+    """Whether its arguments make a step work with constants alone, as `SimpleImputer(strategy="constant")` does."""
+    if call.api is None:
+        return False
+    given = {name: value.value if isinstance(value, Const) else ... for name, value in call.keywords.items()}
+    stated = any(
+        name in given and given[name] is not None and wanted in ("*", given[name])
+        for name, wanted in call.api.unless.items()
+    )
+    return stated or any(given.get(name) != wanted for name, wanted in call.api.only_if.items())
+
+
+def count(m: Machine, call: Invocation) -> Value:
+    return length_of(as_data(subject(call)))
+
+
+HANDLERS = {
+    "reduces": reduce,
+    "relates": relate,
+    "distinct": distinct,
+    "counts": count,
+    "groups": group,
+    "windows": window,
+    "shifts": shift,
+    **dict.fromkeys(STEP_USES, learn_at_once),
+}

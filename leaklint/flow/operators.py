@@ -1,0 +1,254 @@
+"""Arithmetic, comparisons and masks."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from leaklint.flow import budget
+from leaklint.flow.columns import drop, names_in
+from leaklint.flow.containers import concatenated, key_of
+from leaklint.flow.machine import Machine
+from leaklint.flow.marks import History, Learned, Predicted, Scored, Use, only
+from leaklint.flow.rows import Side, Split, is_guessed, overlap
+from leaklint.flow.scoring import compare_with_truth
+from leaklint.flow.tables import as_data, combine, history_of, on_top
+from leaklint.flow.values import (
+    NONE,
+    OTHER_KEY,
+    OTHER_VALUE,
+    RAW,
+    Column,
+    Const,
+    Data,
+    Dict,
+    Either,
+    Seq,
+    Value,
+    term_of,
+)
+from leaklint.syntax import ir
+
+_ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "//": operator.floordiv,
+    "%": operator.mod,
+}
+_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "is": operator.eq,
+    "is not": operator.ne,
+    "in": lambda item, within: item in within,
+    "not in": lambda item, within: item not in within,
+}
+# Each comparison as a test and a side of it, so that `a < b` and `a >= b` divide rows alike.
+_MASKS = {
+    "==": ("==", True),
+    "!=": ("==", False),
+    "<": (">=", False),
+    ">=": (">=", True),
+    ">": (">", True),
+    "<=": (">", False),
+}
+_MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
+_USES: dict[str, Use] = {"-": "scale", "/": "scale", "*": "scale", "//": "scale"}
+_LARGEST_NUMBER = 1e30
+
+
+def truth(value: Value) -> bool | None:
+    if isinstance(value, Const):
+        return bool(value.value)
+    if isinstance(value, Seq):
+        return None if value.more is not None or value.marks or not value.items else True
+    return None if isinstance(value, Data | Dict | Either) else True
+
+
+def binary(m: Machine, op: str, left: Value, right: Value, node: ir.Node) -> Value:
+    if isinstance(left, Const) and isinstance(right, Const) and (folded := _fold(op, left.value, right.value)):
+        return folded
+    if op in _COMPARISONS:
+        return _compare(m, op, left, right, node)
+    if isinstance(left, Seq) or isinstance(right, Seq):
+        if (listed := _on_lists(op, left, right, node)) is not None:
+            return listed
+    elif isinstance(left, Dict) and isinstance(right, Dict):
+        return Dict(slots=left.slots | right.slots)
+    a, b = as_data(left), as_data(right)
+    if (not a.rows and not b.rows) or "counter" in (a.kind, b.kind) or a.length_of or b.length_of:
+        if not any(table.rows and not is_guessed(table.rows) for table in (a, b)):
+            return _on_numbers(op, left, right, node)
+    if op in ("&", "|") and (a.sides or b.sides):
+        return _on_masks(op, a, b, node)
+    if op == "-" and (errors := compare_with_truth(m, a, b, node)):
+        return errors
+    if op == "+" and _are_lists_of_rows(a, b):
+        return on_top([a, b])
+    if op == "-":
+        a, b = _without_offsets(a), _without_offsets(b)
+    return combine([a, b], _USES.get(op, "fit"), node).copy(term=hash((op, term_of(left), term_of(right))))
+
+
+def _fold(op: str, left: Any, right: Any) -> Const | None:
+    numbers = all(isinstance(operand, int | float) for operand in (left, right))
+    joined = op == "+" and isinstance(left, str) and isinstance(right, str) and len(left + right) <= budget.ITEMS
+    compute = _COMPARISONS.get(op) or (_ARITHMETIC.get(op) if numbers or joined else None)
+    if compute is None:
+        return None
+    try:
+        result = compute(left, right)
+    except (TypeError, ArithmeticError):
+        return None
+    return None if numbers and abs(result) > _LARGEST_NUMBER else Const(result)
+
+
+def _on_lists(op: str, left: Value, right: Value, node: ir.Node) -> Value | None:
+    if op == "*" and isinstance(left, Seq) and not as_data(right).rows:
+        return Seq(more=as_data(left), marks=left.marks)
+    if op in ("+", "|"):
+        if not all(
+            isinstance(side, Seq) or not as_data(side).rows or is_guessed(as_data(side).rows) for side in (left, right)
+        ):
+            return on_top([as_data(left), as_data(right)])
+        first, second = (side if isinstance(side, Seq) else Seq(more=side) for side in (left, right))
+        return concatenated(first, second, node)
+    if op == "-" and isinstance(left, Seq) and isinstance(right, Seq):
+        return difference(left, right)
+    return None
+
+
+def difference(names: Seq, removed: Value) -> Seq:
+    gone = names_in(removed)
+    marks = names.marks | history_of(removed)
+    more = names.more
+    if isinstance(more, Data) and more.kind == "labels":
+        more = drop(more, gone or ()).copy(single=more.single)
+        more = more if gone else more.map_columns(lambda c: c._replace(copies=frozenset()), kind="labels")
+    items = tuple(item for item in names.items if key_of(item) not in (gone or ()))
+    if gone is None and items:  # any of them may be gone
+        return Seq(more=Data(rest=Column(history=history_of(*items))), marks=marks)
+    return replace(names, items=items, more=more, marks=marks)
+
+
+def _on_numbers(op: str, left: Value, right: Value, node: ir.Node) -> Data:
+    a, b = as_data(left), as_data(right)
+    result = combine([a.derive(rows=()), b.derive(rows=())], None, node) if a.history() or b.history() else Data()
+    operands = term_of(left), term_of(right)
+    result.term = hash((op, frozenset(operands) if op in ("+", "*") else operands))
+    result.single = None
+    counter = next((side for side in (a, b) if side.kind == "counter"), None)
+    if counter and op in ("+", "-"):
+        return result.copy(kind="counter", single=counter.single, sides=counter.sides, length_of=counter.length_of)
+    if op in ("+", "-") and a.share in (0, 1):
+        result.length_of = a.length_of
+    for length, factor in ((a, right), (b, left)):
+        if op == "*" and length.share and isinstance(factor, Const) and isinstance(factor.value, float):
+            result.length_of, result.share = length.length_of, length.share * factor.value
+    return result
+
+
+def _are_lists_of_rows(a: Data, b: Data) -> bool:
+    """Adding different rows element by element makes no sense, so this `+` joins two lists."""
+    real = all(t.rows and not t.single and t.rows[0].source.kind == "read" for t in (a, b))
+    return real and not overlap(a.rows, b.rows) and not only(Predicted, a.history() | b.history())
+
+
+def _without_offsets(table: Data) -> Data:
+    """Subtracting a first date or a lowest value only moves the origin."""
+
+    def keep(marks: History) -> History:
+        return frozenset(
+            k
+            for k in marks
+            if not (type(k) is Learned and k.use is None and k.name in ("min", "max") and not k.grouped)
+        )
+
+    return table if table.rows or not table.history() else table.map_history(keep)
+
+
+def _compare(m: Machine, op: str, left: Value, right: Value, node: ir.Node) -> Value:
+    if NONE in (left, right) and op in ("is", "is not", "==", "!="):
+        other = right if left == NONE else left
+        known = not isinstance(other, Data) or (other.rows and not is_guessed(other.rows))
+        return Const(op in ("is not", "!=")) if known else Data()
+    if op in ("is", "is not"):
+        return Data()
+    if isinstance(left, Data) and left.kind == "labels" and op in ("!=", "not in", "==", "in"):
+        names = names_in(right)
+        excludes = names and op in ("!=", "not in")
+        return Data(marks=history_of(right), options=tuple(names or ()), kind="excludes" if excludes else "")
+    if op in ("in", "not in"):
+        return _membership(op, left, right, node)
+    a, b = as_data(left), as_data(right)
+    if op in ("==", "!=") and (hits := compare_with_truth(m, a, b, node)):
+        return hits
+    result = combine([a, b], "fit", node)
+    if op not in ("==", "!=") and only(Scored, result.history()) and not (result.rows and not is_guessed(result.rows)):
+        return result.copy(kind="contest")
+    if not result.rows:
+        return result
+    if result.rows != a.rows:
+        a, left, right, op = b, right, left, _MIRRORED.get(op, op)
+    test, held = _MASKS[op]
+    tested = a.merged()
+    drawn = a.rows[0].source.kind == "generated" and tested == RAW
+    key = hash((test, tested.origins if a.name or a.kind == "index" else term_of(left), term_of(right)))
+    split = Split(key, node, "mask", key if drawn else 0, tested.origins, by_class=test == "==")
+    return result.copy(sides=frozenset({Side(split, held)}), term=hash((key, held)))
+
+
+def _membership(op: str, item: Value, within: Value, node: ir.Node) -> Value:
+    if isinstance(item, Const):
+        if (
+            isinstance(within, Seq)
+            and not within.marks
+            and all(isinstance(member, Const) for member in within.members())
+        ):
+            return Const((item in within.items) == (op == "in"))
+        if isinstance(within, Dict) and OTHER_VALUE not in within.slots and key_of(item) is not OTHER_KEY:
+            return Const((key_of(item) in within.slots) == (op == "in"))
+    tested = as_data(item)
+    learned = frozenset(
+        mark for mark in history_of(within) if type(mark) is Scored or (type(mark) is Learned and not mark.use)
+    )
+    if tested.rows and not is_guessed(tested.rows):
+        side = Side(Split(hash(("in", term_of(within))), node, "mask", columns=tested.merged().origins), op == "in")
+        return combine([tested, Data(marks=learned)], "fit", node).copy(sides=frozenset({side}))
+    return Data(marks=learned)
+
+
+def _on_masks(op: str, a: Data, b: Data, node: ir.Node) -> Data:
+    both = combine([a, b], "fit", node)
+    kind = "nulls" if "nulls" in (a.kind, b.kind) else ""
+    if op == "&":
+        return both.copy(sides=a.sides | b.sides, kind=kind)
+    neither = Split(hash(("|", a.sides, b.sides)), node, "mask", columns=both.merged().origins)
+    return both.copy(sides=frozenset({Side(neither, True)}), kind=kind)
+
+
+def unary(op: str, operand: Value, node: ir.Node) -> Value:
+    if op == "not" and (known := truth(operand)) is not None:
+        return Const(not known)
+    if isinstance(operand, Const):
+        return Const(-operand.value) if op == "-" and isinstance(operand.value, int | float) else operand
+    table = as_data(operand)
+    term = hash((op, term_of(operand)))
+    if op in ("~", "not"):
+        if len(table.sides) == 1:
+            sides = frozenset(side.other() for side in table.sides)
+        elif (table.rows and not is_guessed(table.rows)) or table.sides:
+            sides = frozenset({Side(Split(hash(("at", term_of(operand))), node, "mask"), False)})
+        else:
+            sides = frozenset()
+        return table.derive(sides=sides, term=term, kind=table.kind if table.kind in ("nulls", "contest") else "")
+    negated = op == "-" and table.kind != "negative"
+    return table.derive(term=term, kind="negative" if negated else "")

@@ -1,0 +1,26 @@
+"""The few places where the words in a name count, all listed in `rules/libraries/words.toml`."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from leaklint.catalog.apis import Catalog
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+
+
+@lru_cache(maxsize=4096)
+def words_in(name: str) -> frozenset[str]:
+    return frozenset(word.lower() for word in _WORD.findall(name))
+
+
+def mentions(catalog: Catalog, kind: str, name: str) -> bool:
+    return not catalog.words[kind].isdisjoint(words_in(name))
+
+
+def part_named(catalog: Catalog, key: str) -> str | None:
+    """The part that a key such as `x_train` names, in an archive or a dict of data sets."""
+    words = words_in(key)
+    parts = words & catalog.words["parts"]
+    return min(parts) if len(parts) == 1 and words - parts <= catalog.words["part-contents"] else None
