@@ -1,0 +1,73 @@
+"""What `verify` and `demo` share: options, the progress bar and output."""
+
+from __future__ import annotations
+
+import importlib.util
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from leaklint.measurements import MOST_REPEATS, Measurement
+from leaklint.report.terminal import printable, wants_colour
+
+
+def output_file(ctx: click.Context, param: click.Parameter, path: Path | None) -> Path | None:
+    """Fails now, and not after the measuring, if the file's folder is missing."""
+    if path is not None and not path.absolute().parent.is_dir():
+        raise click.BadParameter(f"the folder {printable(str(path.parent))} does not exist")
+    return path
+
+
+def _plot_file(ctx: click.Context, param: click.Parameter, path: Path | None) -> Path | None:
+    if path is not None and path.suffix.lower() not in (".png", ".svg"):
+        raise click.BadParameter("the name must end in .png or .svg")
+    if path is not None and importlib.util.find_spec("matplotlib") is None:
+        raise click.BadParameter("it needs matplotlib, which leaklint's `plot` extra installs")
+    return output_file(ctx, param, path)
+
+
+FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
+COUNT = click.IntRange(1, 10**15)
+
+seed_option = click.option(
+    "--seed", type=click.IntRange(min=0), default=0, metavar="S", help="Seed of the repeats. Default: 0."
+)
+jobs_option = click.option(
+    "--jobs",
+    "-j",
+    type=click.IntRange(1, 256),
+    metavar="N",
+    help="Most processes for a long run. Default: one for each core.",
+)
+format_option = click.option(
+    "--format", "form", type=click.Choice(["text", "json"]), default="text", help="Default: text."
+)
+plot_option = click.option("--plot", type=FILE, callback=_plot_file, help="Also draw the bars, as PNG or SVG.")
+
+
+@contextmanager
+def progress(label: str, repeats: int | None) -> Iterator[Callable[[Measurement], None]]:
+    """A bar on standard error, if that is a terminal. It is wiped at the end, to leave the results together."""
+    shown = sys.stderr.isatty()
+    bar = click.progressbar(
+        length=repeats or MOST_REPEATS,
+        label=printable(label)[-40:],
+        file=sys.stderr,
+        hidden=not shown,
+        show_eta=False,
+        show_pos=True,
+        width=20,
+    )
+    try:
+        with bar:
+            yield lambda so_far: bar.update(so_far.repeats - bar.pos)
+    finally:
+        if shown:
+            click.echo("\x1b[A\x1b[2K", err=True, nl=False)
+
+
+def show(rows: Iterable[str]) -> None:
+    click.echo("\n".join(rows), color=wants_colour(sys.stdout))

@@ -1,0 +1,148 @@
+"""`leaklint verify`."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from leaklint.cli import Failure, measuring
+from leaklint.cli.options import rule_codes
+from leaklint.findings import Finding
+from leaklint.measurements import Effort, Measurement, Observation, Result, Unsupported
+
+if TYPE_CHECKING:
+    from leaklint.recipe.model import Recipe
+    from leaklint.runtime.supervisor import Supervisor
+
+TIME_LIMIT, TIME_LIMIT_WITH_REPEATS = 60, 300
+
+
+def _metric(ctx: click.Context, param: click.Parameter, name: str | None) -> str | None:
+    from leaklint.recipe.tables import metric_named
+
+    try:
+        return None if name is None else metric_named(name).name
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from error
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.option(
+    "--samples", type=click.IntRange(4, 10**15), metavar="N", help="Rows of null data. Default: as in the code, or 200."
+)
+@click.option(
+    "--features", type=measuring.COUNT, metavar="P", help="Columns of null data. Default: as in the code, or 50."
+)
+@click.option("--repeats", type=measuring.COUNT, metavar="R", help="Default: until the answer is precise, 20 to 200.")
+@measuring.seed_option
+@click.option("--metric", callback=_metric, metavar="NAME", help="Such as rmse, r2 or roc_auc. Default: the program's.")
+@click.option(
+    "--select", multiple=True, callback=rule_codes, metavar="CODES", help="Measure only these rules' findings."
+)
+@measuring.jobs_option
+@click.option(
+    "--time-limit",
+    type=click.FloatRange(0, 10**9, min_open=True),
+    metavar="SECONDS",
+    help=f"For measuring each finding. Default: {TIME_LIMIT}, or {TIME_LIMIT_WITH_REPEATS} with --repeats.",
+)
+@measuring.format_option
+@measuring.plot_option
+@click.option("--html", type=measuring.FILE, callback=measuring.output_file, help="Also write one self-contained page.")
+def verify(
+    paths: tuple[str, ...],
+    samples: int | None,
+    features: int | None,
+    repeats: int | None,
+    seed: int,
+    metric: str | None,
+    select: frozenset[str] | None,
+    jobs: int | None,
+    time_limit: float | None,
+    form: str,
+    plot: Path | None,
+    html: Path | None,
+) -> None:
+    """Measure what each leak does to a score.
+
+    Rebuilds the steps, split, model and metric that the code shows, and scores them leaked and repaired on simulated
+    data that has no signal. The program is not run, and its data is not read.
+    """
+    from leaklint.project.settings import Flags, SettingsFinder
+    from leaklint.project.walk import walk
+    from leaklint.recipe.collect import Wishes, collect
+    from leaklint.report.measurements.text import result_text
+    from leaklint.runtime.supervisor import Supervisor
+
+    finder = SettingsFinder(Flags(select=select))
+    files = walk(paths, finder)
+    effort = Effort(repeats, seed, jobs or -1, time_limit or (TIME_LIMIT_WITH_REPEATS if repeats else TIME_LIMIT))
+    results: list[Result] = []
+    with Supervisor() as supervisor:
+        supervisor.start()
+        cases, faults = collect(files, finder, Wishes(samples, features, metric))
+        for finding, recipe in cases:
+            results.append(Result(finding, tuple(_outcomes(supervisor, finding, recipe, effort))))
+            if form == "text":
+                measuring.show(result_text(results[-1]))
+    _report(results, (), len(files), form, plot, html)
+    if faults:
+        raise Failure("\n".join(faults))
+
+
+def _outcomes(
+    supervisor: Supervisor, finding: Finding, recipe: Recipe | Unsupported, effort: Effort
+) -> Iterator[Measurement | Unsupported]:
+    if isinstance(recipe, Unsupported):
+        yield recipe
+        return
+    deadline = time.monotonic() + effort.seconds
+    for scenario in recipe.scenarios:
+        # The first scenario matters most, but leaves the next some time.
+        share = 1 if scenario == recipe.scenarios[-1] else 2 / 3
+        allowed = replace(effort, seconds=max(share * (deadline - time.monotonic()), effort.seconds / 4))
+        with measuring.progress(f"{finding.path}:{finding.line} {finding.code} {scenario}", effort.repeats) as advance:
+            outcome = supervisor.measure("leaklint.runtime.plan:plan", (recipe, scenario), scenario, allowed, advance)
+        yield outcome
+
+
+def _report(
+    results: Sequence[Result],
+    observations: Sequence[Observation],
+    files: int,
+    form: str,
+    plot: Path | None,
+    html: Path | None,
+) -> None:
+    from leaklint.report.measurements import records, text
+
+    summary = text.summary(results, files)
+    if form == "json":
+        click.echo(records.results_json(results, observations))
+    else:
+        for observation in observations:
+            measuring.show(text.observation_text(observation))
+    if html:
+        from leaklint.project.sources import Sources
+        from leaklint.report.measurements.page import page
+
+        html.write_text(page(results, observations, Sources(), summary), "utf-8")
+    if plot:
+        from leaklint.report.measurements.plot import MOST_PANELS, save_plot
+        from leaklint.report.text import position
+
+        panels = [
+            (f"{result.finding.code} at {position(result.finding)}", outcome)
+            for result in results
+            for outcome in result.outcomes
+            if isinstance(outcome, Measurement)
+        ]
+        save_plot(panels[:MOST_PANELS], plot)
+        summary += f" The plot has the first {MOST_PANELS} of {len(panels)} results." * (len(panels) > MOST_PANELS)
+    click.echo(summary, err=True)

@@ -1,0 +1,57 @@
+"""Measurements as a figure: one panel of three bars for each, with intervals and the chance level."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from leaklint.measurements import Measurement
+from leaklint.report.measurements import wording
+from leaklint.report.terminal import printable
+
+MOST_PANELS = 24
+_COLOURS = ("#9aa3ad", "#d55e00", "#0072b2")
+# A file's name may hold dollar signs, which must not be read as mathematics.
+_STYLE: Any = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "leaklint"}
+
+
+def save_plot(panels: Sequence[tuple[str, Measurement]], path: Path, *, same_scale: bool = False) -> None:
+    columns = 2 if len(panels) == 4 else min(len(panels), 3) or 1
+    rows = math.ceil(len(panels) / columns) or 1
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure = Figure(figsize=(5.2 * columns, 4.2 * rows), layout="constrained")
+        first = None
+        for index, (title, measured) in enumerate(panels, 1):
+            axes = figure.add_subplot(rows, columns, index, sharey=first if same_scale else None)
+            first = first or axes
+            _draw(axes, title, measured)
+        if not panels:
+            figure.text(0.5, 0.5, "Nothing was measured.", ha="center")
+        figure.savefig(path, dpi=150, metadata={"Date": None} if path.suffix.lower() == ".svg" else {"Software": None})
+
+
+def _draw(axes: Axes, title: str, measured: Measurement) -> None:
+    arms = list(measured.arms.values())
+    errors = [arm.high - arm.mean if measured.repeats > 1 else 0.0 for arm in arms]
+    bars = axes.bar(list(measured.arms), [arm.mean for arm in arms], 0.62, yerr=errors, color=_COLOURS, capsize=5)
+    labels = axes.bar_label(bars, [measured.number(arm.mean) for arm in arms], padding=4, fontweight="bold")
+    for label in labels:
+        label.set_bbox({"facecolor": "white", "edgecolor": "none", "pad": 1})
+    axes.axhline(measured.chance, color="#333333", linestyle="--", linewidth=1, zorder=2)
+    axes.annotate("chance", (1, measured.chance), (3, 0), axes.get_yaxis_transform(), "offset points", va="center")
+    axes.margins(x=0.08, y=0.14)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.set_ylabel(wording.scoring(measured).replace("; ", "\n"))
+    heading = [textwrap.fill(printable(each), 52) for each in (title, wording.headline(measured)) if each]
+    axes.set_title("\n".join(heading), fontsize=10.5)
+    interval = f" (95% interval {measured.interval(measured.bias)})" if measured.repeats > 1 else ""
+    axes.set_xlabel(f"Bias {measured.number(measured.bias.mean, signed=True)}{interval}", labelpad=8)

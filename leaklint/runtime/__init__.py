@@ -1,0 +1,1 @@
+"""Runs paired experiments. Importing the package, or `runtime.supervisor`, loads neither NumPy nor scikit-learn."""
