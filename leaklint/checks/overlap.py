@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from leaklint.checks.leak import Declared, Leak
 from leaklint.checks.scores import Evaluation, Evaluations
 from leaklint.flow.marks import Hint, only
-from leaklint.flow.rows import Side, covers, in_order, overlap, same, sides_of
+from leaklint.flow.rows import Side, covers, in_order, overlap, same, sides_of, stack
 from leaklint.flow.trace import Fit, Score
 
 
@@ -17,7 +17,7 @@ def trained_on_scored_rows(evaluations: Evaluations, declared: Declared) -> Iter
         if fit is None or fit.model.effect == "learns":
             continue
         if culprit := _overlapping_fit(fit, evaluation) or _trained_through_folds(fit, evaluation):
-            inner = evaluations.has_untouched(fit.rows)
+            inner = evaluations.has_untouched(stack([fit.rows, evaluation.rows]))
             yield Leak("LK201", culprit.node, evaluation.score, evaluation.split, mild=inner)
     honest = {each.score.fit for each in evaluations.held_out if each.score.kind != "predicted"}
     for score in evaluations.trace.scores:
@@ -49,7 +49,7 @@ def _passed_off_as_held_out(evaluations: Evaluations, score: Score, fit: Fit) ->
     if score.features.single or not covers(score.rows, fit.rows):
         return
     if same(score.rows, fit.rows):
-        tests = [side for side in sides_of(score.rows) if side.held and side.split.kind == "holdout"]
+        tests = [side for side in sides_of(score.rows) if evaluations.is_test_side(side) and side.split.kind != "folds"]
         resplit = any(not side.held and side.split.kind in ("holdout", "folds") for side in sides_of(score.rows))
         if tests and not resplit and _trains_others(evaluations, in_order(tests)[-1]):
             yield Leak("LK201", fit.node, score, in_order(tests)[-1].split)

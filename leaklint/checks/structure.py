@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from leaklint.catalog.apis import load_catalog
 from leaklint.checks.leak import Declared, Leak
 from leaklint.checks.scores import Evaluation, Evaluations
-from leaklint.flow.marks import Hint, only
+from leaklint.flow.marks import Hint, Learned, only
 from leaklint.flow.rows import Split, same, stack
 from leaklint.flow.values import ANY_COLUMN, Data
 from leaklint.flow.words import mentions
@@ -54,7 +54,10 @@ def _group_evidence(
         return None, _spelled(split.columns)  # groups were given to a splitter that ignores them
     if not split.shuffle:
         return None
+    copied_at = {step.node for step in only(Learned, evaluation.history) if step.use == "resample"}
     for hint in _hints(evaluation, "repeated", "group"):
+        if hint.node in copied_at:
+            continue  # that is LK103
         entities = frozenset(name for name in hint.columns if mentions(load_catalog(), "entities", name))
         if entities or (hint.kind == "repeated" and not hint.columns):
             return hint.node, _spelled(entities)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from leaklint.checks.leak import Declared, Leak
 from leaklint.checks.scores import Evaluation, Evaluations
 from leaklint.flow.marks import Chosen
-from leaklint.flow.rows import Rows, overlap, sides_of, stack
+from leaklint.flow.rows import Rows, overlap, share_source, sides_of, stack
 from leaklint.flow.trace import Choice
 
 
@@ -62,6 +62,8 @@ def _is_tested_later(evaluations: Evaluations, choice: Choice, used: list[Evalua
     first = min(each.score.born for each in used)
     for other in evaluations.held_out:
         if other.score.kind in ("metric", "escaped", "predicted") and not overlap(other.rows, seen):
+            if other.score.fit and not share_source(other.trained_on, seen):
+                continue  # another experiment, on other data
             inside_training_part = all(sides_of(each.rows) & sides_of(other.trained_on) for each in used)
             if other.score.born > first or inside_training_part or other.score.kind == "escaped":
                 return True

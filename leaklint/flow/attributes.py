@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from leaklint.flow import columns, modules
 from leaklint.flow.effects import estimators
 from leaklint.flow.heap import join_all
@@ -34,10 +36,12 @@ from leaklint.flow.values import (
 )
 from leaklint.syntax import ir
 
+_CONSTANTS = {"newaxis": Const(None), "nan": Const(math.nan), "inf": Const(math.inf)}
+
 
 def get_attribute(m: Machine, owner: Value, name: str, node: ir.Node) -> Value:
     if isinstance(owner, External):
-        return Const(None) if name == "newaxis" else External(f"{owner.path}.{name}")
+        return _CONSTANTS.get(name.lower()) or External(f"{owner.path}.{name}")
     if isinstance(owner, Data):
         return _of_table(m, owner, name, node)
     if isinstance(owner, Instance | Class | Super):

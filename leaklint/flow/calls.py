@@ -229,7 +229,7 @@ def _guess(m: Machine, call: Invocation, reason: str | None) -> Value:
         m.trace.unfollowed.append((call.node, reason))
     if _looks_like_a_score(m, call, real):
         return evaluation.metric(m, call)
-    stand_in = Estimator("unknown", call) if call.name[:1].isupper() else None
+    stand_in = Estimator(_effect_by_name(m, call.name), call) if call.name[:1].isupper() else None
     if not real:
         guessed = [table for table in tables if table.rows and table.history()]
         marks = history_of(*(table for table in tables if not table.rows))
@@ -249,8 +249,14 @@ def _looks_like_a_score(m: Machine, call: Invocation, tables: list[Data]) -> boo
         for value in call.everything()
         if isinstance(value, Estimator) and value.effect in fitting.MODELS and value.fit
     ]
-    guesses = [table for table in tables if predictions_in([table])]
+    guesses = [table for table in tables if any(mark.fit for mark in predictions_in([table]))]
     if len(tables) < 2 or not (models or 0 < len(guesses) < len(tables)):
         return False
     held_out = any(side.held and side.split.kind in ("holdout", "folds") for side in sides_of(tables[0].rows))
     return held_out or mentions(m.catalog, "metrics", call.name)
+
+
+def _effect_by_name(m: Machine, name: str) -> str:
+    """A class in no table that is fitted and then transforms learns from its rows. Its name may say what."""
+    effects = ("row-wise", "encodes-target", "selects", "imputes", "scales")
+    return next((effect for effect in effects if mentions(m.catalog, effect, name)), "unknown")

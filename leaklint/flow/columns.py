@@ -15,7 +15,11 @@ def names_in(key: Value | None) -> list[str] | None:
     if isinstance(key, Const):
         return [key.value] if isinstance(key.value, str) else None
     if isinstance(key, Data):
-        return list(key.options) if key.options and all(isinstance(name, str) for name in key.options) else None
+        return (
+            list(key.options)
+            if key.options and key.kind != "excludes" and all(isinstance(name, str) for name in key.options)
+            else None
+        )
     if isinstance(key, Seq) and key.members():
         found = [names_in(member) if not isinstance(member, Seq) else None for member in key.members()]
         return None if None in found else [name for names in found for name in names or ()]
@@ -43,6 +47,8 @@ def select(table: Data, key: Value | None, node: ir.Node) -> Data:
         chosen = pick(table, [_symbol(key)]).map_columns(
             lambda c: c._replace(copies=frozenset()), groups=table.groups, inside=table.inside
         )
+    elif isinstance(key, Data) and key.kind == "excludes":
+        chosen = drop(table, key.options)
     elif labels := _labels_in(key):
         chosen = _by_labels(table, labels)
     else:

@@ -109,7 +109,7 @@ def gathered(m: Machine, table: Data, turns: Sequence[Loop], node: ir.Node) -> D
     if table.single in turns:
         inner = turns[turns.index(table.single) + 1 :]
         pieces = [hint for hint in only(Hint, table.marks) if hint.kind == "piece" and hint.loop in inner]
-        if pieces:
+        if pieces or m.unrolled > table.single.unrolled:
             return table.copy(marks=table.marks | {Hint("repeated", node)})
         if any(loop.kind == "other" and loop.size for loop in inner) and not only(Predicted, table.history()):
             return table.copy(marks=table.marks | {copies(m.callers, table.rows, node)})

@@ -71,15 +71,15 @@ def _call(m: Machine, node: ir.Call, scope: Scope) -> Value:
         return _super(scope)
     name = callee.name if isinstance(callee, ir.Attribute) else None
     target = evaluate(m, callee.owner if isinstance(callee, ir.Attribute) else callee, scope)
-    plotting = m.plotting
+    describing = m.describing
     if isinstance(target, External):
         target, name = External(f"{target.path}.{name}") if name else target, None
         api = m.catalog.resolve(target.path)
-        m.plotting = plotting or (api is not None and api.effect == "plots")
+        m.describing = describing or (api is not None and api.effect == "plots")
     elif name and (api := m.catalog.data_methods.get(name)) and isinstance(target, Data):
-        m.plotting = plotting or api.effect == "plots"
+        m.describing = describing or api.effect == "plots"
     call = _invocation(m, node, scope)
-    m.plotting = plotting
+    m.describing = describing
     if name is None:
         call.name = getattr(callee, "name", "")
         return calls.call_value(m, target, call)
@@ -134,7 +134,10 @@ def _slice(m: Machine, node: ir.Slice, scope: Scope) -> Value:
 def _binary(m: Machine, node: ir.Binary, scope: Scope) -> Value:
     left = evaluate(m, node.left, scope)
     if node.operator not in ("and", "or"):
-        return operators.binary(m, node.operator, left, evaluate(m, node.right, scope), node)
+        outer, m.describing = m.describing, m.describing or node.operator == "/"
+        right = evaluate(m, node.right, scope)
+        m.describing = outer
+        return operators.binary(m, node.operator, left, right, node)
     known = operators.truth(left)
     if known is not None and known == (node.operator == "or") and not (known and m.loops):
         return left

@@ -12,7 +12,7 @@ from leaklint.flow.machine import Machine
 from leaklint.flow.marks import NO_HISTORY, Learned, Predicted, Use, collect, is_pending, only, settle
 from leaklint.flow.rows import Part, Side, Split, is_guessed, sides_of
 from leaklint.flow.scoring import choose_top, decided
-from leaklint.flow.tables import add_history, all_data, as_data, blur, history_of
+from leaklint.flow.tables import add_history, all_data, applied, as_data, blur, history_of
 from leaklint.flow.values import (
     Column,
     Const,
@@ -179,6 +179,8 @@ def _from_summary(m: Machine, summary: Data, key: Value, node: ir.Node) -> Value
     decided_by = history_of(
         *parts, *(bound for part in parts if isinstance(part, Span) for bound in (part.lower, part.upper))
     )
+    if summary.kind == "labels" and as_data(key).kind == "excludes":
+        return columns.drop(summary, as_data(key).options)
     if summary.kind == "labels":
         some = Data(rest=Column(), dropped=summary.dropped, marks=summary.marks | decided_by, kind="labels", term=term)
         return some.copy(single=next((index.single for index in keys), None))
@@ -240,10 +242,11 @@ def _written(m: Machine, table: Data, key: Value, value: Value, node: ir.Node, *
         if not new.rows:
             return columns.assign(table, names, new, partly=partly)
         new = new.derive(rows=tuple(Part(p.source, p.sides - (index.sides or sides_of(index.rows))) for p in new.rows))
-    filling = index.kind == "nulls" or any(side.split.by_class for side in index.sides) or bool(m.filling)
+    at_gaps = index.kind == "nulls" or any(side.held and side.split.gaps for side in sides_of(index.rows))
+    filling = at_gaps or any(side.split.by_class for side in index.sides) or bool(m.filling)
     use: Use = "impute" if filling else "fit"
-    new = new.map_history(lambda marks: settle(marks, use, node))
-    if index.kind == "nulls":
+    new = applied(new.derive(rows=table.rows or new.rows), use, node).derive(rows=new.rows)
+    if at_gaps:
         new = filled_with(new, node)
         if by_class := [side.split.columns for side in index.sides if side.split.by_class]:
             mark = Learned(

@@ -32,7 +32,7 @@ class Machine(ABC):
         self.callers: tuple[ir.Node, ...] = ()
         self.control: History = NO_HISTORY  # what the conditions around this statement depend on
         self.unrolled = 1
-        self.plotting = False
+        self.describing = False  # a maximum here sets an axis or a scale, and picks no winner
         self.null_tests = 0  # how many have run, to tell a function that fills gaps from one that builds a feature
         self.filling = False  # inside a branch that tests for a gap
         self.statements = 0
@@ -73,7 +73,7 @@ class Machine(ABC):
         self, node: ir.Node, kind: Literal["rows", "folds", "other"], size: int | None = None
     ) -> Iterator[Loop]:
         outer = self.loops
-        loop = Loop(node, kind, tick(), size)
+        loop = Loop(node, kind, tick(), size, self.unrolled)
         self.loops = (*outer, loop)
         yield loop
         self.loops = outer

@@ -178,7 +178,9 @@ def _without_offsets(table: Data) -> Data:
 def _compare(m: Machine, op: str, left: Value, right: Value, node: ir.Node) -> Value:
     if NONE in (left, right) and op in ("is", "is not", "==", "!="):
         other = right if left == NONE else left
-        known = not isinstance(other, Data) or (other.rows and not is_guessed(other.rows))
+        known = not isinstance(other, Data) or (
+            not is_guessed(other.rows) and (other.rows or other.options or other.history())
+        )
         return Const(op in ("is not", "!=")) if known else Data()
     if op in ("is", "is not"):
         return Data()

@@ -21,6 +21,7 @@ class Loop:
     kind: Literal["rows", "folds", "other"]
     born: int
     size: int | None = None
+    unrolled: int = 1  # how many times the loops around it repeat it
 
 
 # The turn that a stored row belongs to, once the loop that made it has ended.
@@ -48,6 +49,7 @@ class Split:
     shuffle: int = 0  # names the random order that it cuts; 0 when it is not random
     columns: frozenset[str] = frozenset()  # what a mask tests, or what a splitter groups by
     by_class: bool = False  # a mask of the form `column == constant`
+    gaps: bool = False  # a mask that is true where a value is missing
     across: bool = False  # it cuts stacked sources, and may well fall between them
     bound: tuple[int, float] | None = None  # where a cut falls, if the code shows it: a unit, and a number of them
     call: Invocation | None = None

@@ -70,7 +70,7 @@ def rivals(marks: History, *, among_folds: bool) -> list[Score]:
 
 
 def choose(m: Machine, scores: Sequence[Score], node: ir.Node, call: Invocation | None = None) -> History:
-    if not scores or m.plotting:
+    if not scores or m.describing:
         return NO_HISTORY
     choice = Choice(node, "best", tuple(scores), call, m.callers)
     m.trace.choices.append(choice)

@@ -149,9 +149,22 @@ def combine(tables: Sequence[Data], use: Use | None, node: ir.Node) -> Data:
     for other in others:
         if other.columns or other.rest != BLANK or other.marks:
             result = _zip_columns(result, other)
-    if use and result.rows and any(map(is_pending, result.history())):
-        return result.map_history(lambda marks: settle(marks, use, node))
-    return result
+    return applied(result, use, node) if use else result
+
+
+def applied(table: Data, use: Use, node: ir.Node) -> Data:
+    """The table, once the statistics in it have touched its rows."""
+    if not table.rows or not any(map(is_pending, table.history())):
+        return table
+    if table.rows[0].source.kind != "groups":
+        return table.map_history(lambda marks: settle(marks, use, node))
+
+    def of_groups(marks: History) -> History:
+        # What made the groups' values stays a statistic, which may yet be mapped back onto rows.
+        own = frozenset(mark for mark in only(Learned, marks) if share_source(mark.rows, table.rows))
+        return marks - own | settle(own, use, node)
+
+    return table.map_history(of_groups)
 
 
 def _zip_columns(left: Data, right: Data) -> Data:

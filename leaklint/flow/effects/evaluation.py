@@ -87,9 +87,13 @@ def optimize(m: Machine, call: Invocation, study: Estimator | None = None) -> Va
     objective = call.get("objective") or (study and study.call.get("objective"))
     if objective is None:
         return Data()
+    before = len(m.trace.scores)
     with m.looping(call.node, "other"):
         value = m.call(objective, Invocation(call.node, [] if study and study.has("by-keyword") else [Data()]))
-    return _record_search(m, history_of(value), call, study, reported=True)
+    # A score that reaches the result through a log or a library's state is out of sight, so take the last one.
+    made = [Scored(score) for score in m.trace.scores[before:] if score.kind in ("metric", "watched")]
+    marks = frozenset(only(Scored, history_of(value)) or made[-1:])
+    return _record_search(m, marks, call, study, reported=True)
 
 
 def train(m: Machine, call: Invocation) -> Value:

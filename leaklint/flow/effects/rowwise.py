@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from leaklint.flow import operators
-from leaklint.flow.columns import names_in
+from leaklint.flow.columns import maybe, names_in
 from leaklint.flow.containers import entries, rows_as_list
 from leaklint.flow.indexing import filled_with
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import Hint, Learned, Use, is_pending, settle
 from leaklint.flow.rows import ANY_TURN, Side, Split, is_guessed, share_source, sides_of
 from leaklint.flow.selection import on_sides
-from leaklint.flow.tables import add_history, all_data, as_data, blur, combine, history_of, side_by_side
+from leaklint.flow.tables import add_history, all_data, as_data, blur, combine, flatten, history_of, side_by_side
 from leaklint.flow.values import (
     NONE,
     Column,
@@ -72,6 +72,9 @@ def mix(m: Machine, call: Invocation) -> Value:
     mixed = combine(
         tables if call.has("applies") else real or tables, "fit" if call.has("applies") else None, call.node
     )
+    if call.has("new-names") and mixed.rest is None:
+        # The new columns outlive the old ones, which are usually dropped next.
+        mixed = flatten(mixed) if mixed.name else mixed.derive(rest=maybe(mixed).merged())
     term = hash((call.name, *map(term_of, call.args)))
     return (mixed if call.has("plain") else blur(mixed)).copy(term=term)
 
@@ -102,7 +105,7 @@ def test_null(m: Machine, call: Invocation) -> Value:
     m.null_tests += 1
     table = as_data(subject(call))
     origins = table.merged().origins
-    side = Side(Split(hash(("null", origins)), call.node, "mask", columns=origins), not call.has("negated"))
+    side = Side(Split(hash(("null", origins)), call.node, "mask", columns=origins, gaps=True), not call.has("negated"))
     bare = table.map_columns(lambda column: Column(column.origins))
     return bare.derive(kind="nulls", sides=frozenset({side}) if table.rows else frozenset())
 

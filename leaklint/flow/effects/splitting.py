@@ -6,6 +6,7 @@ from leaklint.flow.containers import map_data
 from leaklint.flow.effects.sources import positions
 from leaklint.flow.iteration import as_list
 from leaklint.flow.machine import Machine
+from leaklint.flow.marks import Learned, only
 from leaklint.flow.rows import Side, Split, sides_of
 from leaklint.flow.selection import on_sides, take
 from leaklint.flow.tables import all_data, as_data
@@ -32,7 +33,8 @@ def _first_table(values: list[Value]) -> Data:
 
 def _random_key(table: Data, seed: Value | None, *settings: object) -> int:
     """Equal rows, settings and seed give the same split. Without a seed, no two are the same."""
-    return hash((table.rows, table.order, term_of(seed), *settings)) if seed else tick()
+    resampled = frozenset(mark.node for mark in only(Learned, table.marks) if mark.use == "resample")
+    return hash((table.rows, table.order, resampled, term_of(seed), *settings)) if seed else tick()
 
 
 def _side_of(m: Machine, value: Value, sides: list[Side], call: Invocation) -> Value:

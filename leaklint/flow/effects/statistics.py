@@ -6,7 +6,7 @@ from leaklint.flow import columns
 from leaklint.flow.containers import entries
 from leaklint.flow.effects.rowwise import CALLABLES, subject
 from leaklint.flow.machine import Machine
-from leaklint.flow.marks import Hint, History, Learned, Predicted, Scored, Use, is_pending
+from leaklint.flow.marks import Hint, History, Learned, Predicted, Scored, Use, is_pending, only
 from leaklint.flow.rows import EXPRESSION_ROWS, is_guessed, share_source
 from leaklint.flow.selection import length_of
 from leaklint.flow.tables import add_history, all_data, as_data, blur, history_of, leader
@@ -47,15 +47,21 @@ def reduce(m: Machine, call: Invocation) -> Value:
 def summarise(m: Machine, table: Data, call: Invocation, name: str) -> Data:
     keys = table.groups.origins if table.groups is not None else frozenset()
     grouped = table.groups is not None or call.has("per-value")
-    silent = table.kind in ("nulls", "index") or (call.has("silent") and not grouped)
+    silent = (
+        table.kind in ("nulls", "index") or bool(only(Scored, table.history())) or (call.has("silent") and not grouped)
+    )
 
     def statistic(column: Column) -> Column:
         carried = frozenset(mark for mark in column.history if type(mark) is Scored or is_pending(mark))
-        if silent or carried or any(type(mark) is Predicted for mark in column.history):
+        if (
+            silent
+            or (carried and table.rows[0].source.kind != "groups")
+            or any(type(mark) is Predicted for mark in column.history)
+        ):
             return Column(history=carried)
         inputs = keys if name in m.catalog.words["counts"] and keys else column.origins | keys
         learned = Learned(call.node, None, table.rows, name, inputs, grouped=grouped, callers=m.callers)
-        return Column(column.origins if table.groups is not None else frozenset(), history=frozenset({learned}))
+        return Column(column.origins if table.groups is not None else frozenset(), history=carried | {learned})
 
     summary = table.map_columns(statistic, rows=(), marks=frozenset(), order=0, shape=(None, None))
     if table.groups is not None and not table.inside and call.keywords.get("keep_rows") is None:

@@ -1,0 +1,30 @@
+"""`leaklint trace`."""
+
+from __future__ import annotations
+
+import sys
+
+import click
+
+from leaklint.report.terminal import wants_colour
+
+
+@click.command(short_help="Show what the analysis believes about a file.")
+@click.argument("path", type=click.Path(exists=True, dir_okay=False))
+def trace(path: str) -> None:
+    """Show the sources, splits, fits, scores and choices that the analysis finds in PATH, and the calls that it
+    could not follow. Use it to see why something was or was not flagged. The file is never run."""
+    from leaklint.catalog.rules import UNREADABLE
+    from leaklint.cli import Failure
+    from leaklint.core import analyse
+    from leaklint.report.terminal import printable
+    from leaklint.report.trace import lines
+    from leaklint.stack import with_deep_stack
+
+    analysis = analyse(path, filtered=False)
+    gaps = [finding for finding in analysis.findings if finding.code == UNREADABLE]
+    if (found := analysis.trace) is None:
+        raise Failure(gaps[0].message if gaps else f"{path} holds no Python code")
+    click.echo(with_deep_stack(lambda: "\n".join(lines(found))), color=wants_colour(sys.stdout))
+    for gap in gaps:
+        click.echo(f"Not checked, at line {gap.line}: {printable(gap.message)}", err=True)
