@@ -15,6 +15,8 @@ def server() -> None:
     """Run a language server on standard input and output."""
     if find_spec("pygls") is None:
         raise Failure("the server needs pygls: install leaklint with its `server` extra, or run `pip install pygls`")
+    from leaklint.run import tune_collector
     from leaklint.server.protocol import create_server
 
+    tune_collector()
     create_server().start_io()

@@ -52,10 +52,10 @@ class _Outline:
         self._statements = list(statements(self._text))
         self._scopes: list[str] = []
         open_scopes: list[tuple[int, str]] = []
-        for start, _, indent in self._statements:
-            open_scopes = [scope for scope in open_scopes if scope[0] < len(indent)]
-            if definition := _DEFINITION.match(self._text, start):
-                open_scopes.append((len(indent), definition[1]))
+        for statement in self._statements:
+            open_scopes = [scope for scope in open_scopes if scope[0] < len(statement.indent)]
+            if definition := _DEFINITION.match(self._text, statement.start):
+                open_scopes.append((len(statement.indent), definition[1]))
             self._scopes.append(".".join(name for _, name in open_scopes))
 
     def statement_at(self, place: Place) -> str:
@@ -75,10 +75,10 @@ class _Outline:
 
     def _words(self, index: int, offset: int | None = None) -> str:
         """A logical line without its layout. Of `if a: b; c`, which a formatter cuts in three, the part at `offset`."""
-        start, end, _ = self._statements[index]
+        statement = self._statements[index]
         words: list[str] = []
         depth = 0
-        for token in _TOKEN.finditer(self._text, start, end):
+        for token in _TOKEN.finditer(self._text, statement.start, statement.end):
             depth += (token[0] in ("(", "[", "{")) - (token[0] in (")", "]", "}"))
             if depth == 0 and (token[0] == ";" or (token[0] == ":" and "lambda" not in words)):
                 if offset is None or offset < token.start():

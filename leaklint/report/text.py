@@ -20,6 +20,7 @@ from leaklint.report.terminal import printable
 
 COLOURS: dict[Severity, str] = {"error": "red", "warning": "yellow", "note": "cyan"}
 _PIPED_WIDTH, _LEAST_WIDTH = 140, 50
+_MOST_RELATED = 6  # a shared module can be reached from dozens of programs
 
 
 def text(findings: Sequence[Finding], sources: Sources) -> Iterator[str]:
@@ -51,6 +52,8 @@ def diagnostic(finding: Finding, sources: Sources, width: int | None = None) -> 
         shown = [mark for mark in here if (mark.place.end_line, mark.place.end_column) != (1, 1)]
         if rows := list(snippet(sources.lines(path, cell), shown, gutter, room)):
             yield from (margin(f"{pad} |"), *rows, margin(f"{pad} |"))
+    if (more := len(finding.related) - _MOST_RELATED) > 0:
+        yield f"{pad} {margin('=')} `--format json` lists {counted(more, 'more place')}"
     if finding.help:
         first, *rest = _wrapped(finding.help, gutter + len(" = help: "), width)
         yield from (f"{pad} {margin('=')} {click.style('help', bold=True)}: {first}", *rest)
@@ -85,7 +88,9 @@ def counted(number: int, noun: str) -> str:
 
 def _marks(finding: Finding) -> list[Mark]:
     """The finding's own mark, then the others in reading order. Places with one extent share an underline."""
-    others = sorted(finding.related, key=lambda each: (each.path, each.cell or 0, each.line, each.column))
+    others = sorted(
+        finding.related[:_MOST_RELATED], key=lambda each: (each.path, each.cell or 0, each.line, each.column)
+    )
     marks = [Mark(finding, finding.label, "^", COLOURS[finding.severity])]
     marks += [Mark(each, each.label or each.role, "-", "blue") for each in others]
     merged: dict[tuple[object, ...], Mark] = {}
@@ -94,7 +99,7 @@ def _marks(finding: Finding) -> list[Mark]:
         extent = (place.path, place.cell, place.line, place.column, place.end_line, place.end_column)
         earlier = merged.setdefault(extent, mark)
         if mark.label not in earlier.label:
-            merged[extent] = replace(earlier, label="; ".join(filter(None, (earlier.label, mark.label))))
+            merged[extent] = replace(earlier, label=f"{earlier.label}, {mark.label}".removeprefix(", "))
     return list(merged.values())
 
 

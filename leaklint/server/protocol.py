@@ -18,7 +18,8 @@ from leaklint.server.diagnostics import Translator
 from leaklint.server.review import Review, Reviewer
 
 _NOTEBOOKS = types.NotebookDocumentSyncOptions(
-    notebook_selector=[types.NotebookDocumentFilterWithCells(cells=[types.NotebookCellLanguage("python")])], save=True
+    notebook_selector=[types.NotebookDocumentFilterWithNotebook("*", cells=[types.NotebookCellLanguage("python")])],
+    save=True,
 )
 _WATCHED = ("**/*.py", "**/*.ipynb", "**/pyproject.toml", "**/leaklint.toml", "**/*baseline*")
 
