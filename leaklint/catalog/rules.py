@@ -7,14 +7,14 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 
-import leaklint.rules
 from leaklint.findings import Severity
 
 UNREADABLE = "LK001"
 UNUSED_SUPPRESSION = "LK002"
 
-_FOLDER = leaklint.rules.__path__[0]
+_FOLDER = import_module("leaklint.rules").__path__[0]
 
 
 @dataclass(frozen=True, slots=True)
