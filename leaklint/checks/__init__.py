@@ -29,8 +29,8 @@ def find_leaks(trace: Trace, declared: Declared) -> list[Leak]:
         known = by_cause.setdefault((leak.code, leak.cause or leak.node), leak)
         if leak.rank() < known.rank():
             by_cause[leak.code, leak.cause or leak.node] = leak
-    by_line: dict[object, Leak] = {}
+    by_line: dict[tuple[str, int, int, str], Leak] = {}
     for leak in sorted(by_cause.values(), key=Leak.rank):
         place = leak.node.place()
         by_line.setdefault((place.path, place.cell or 0, place.line, leak.code), leak)
-    return [by_line[key] for key in sorted(by_line)]  # type: ignore[type-var]
+    return [evaluations.with_part_names(by_line[key]) for key in sorted(by_line)]

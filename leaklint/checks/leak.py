@@ -33,6 +33,7 @@ class Leak:
     evidence: ir.Node | None = None
     column: str | None = None
     mild: bool = False  # an inner leak, or a choice whose winner another program may test
+    parts: tuple[ir.Node | None, ir.Node | None] = (None, None)  # the variables that the split's two parts were given
     cause: Hashable = None  # leaks that share it are one finding; by default, their node
 
     def rank(self) -> tuple[bool, int, int, int, int, int, str]:

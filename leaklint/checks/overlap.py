@@ -53,10 +53,6 @@ def _passed_off_as_held_out(evaluations: Evaluations, score: Score, fit: Fit) ->
         resplit = any(not side.held and side.split.kind in ("holdout", "folds") for side in sides_of(score.rows))
         if tests and not resplit and _trains_others(evaluations, in_order(tests)[-1]):
             yield Leak("LK201", fit.node, score, in_order(tests)[-1].split)
-        elif not any(side.split.kind in ("holdout", "folds", "cut") for side in sides_of(score.rows)) and _read_twice(
-            score, fit
-        ):
-            yield Leak("LK201", fit.node, score, None)
     elif trained := [side for side in sides_of(fit.rows) - sides_of(score.rows) if side.split.kind == "holdout"]:
         if not evaluations.held_out:
             yield Leak("LK201", fit.node, score, in_order(trained)[0].split)
@@ -67,11 +63,3 @@ def _trains_others(evaluations: Evaluations, test: Side) -> bool:
     return not any(
         test.other() in sides_of(each.rows) and test in sides_of(each.trained_on) for each in evaluations.held_out
     )
-
-
-def _read_twice(score: Score, fit: Fit) -> bool:
-    """One file, read once as the training set and once as the test set before anything is fitted."""
-    trained, scored = (
-        {hint for hint in only(Hint, t.marks) if hint.kind == "read"} for t in (fit.features, score.features)
-    )
-    return bool(trained and scored) and trained.isdisjoint(scored)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+from leaklint.checks.leak import Leak
 from leaklint.flow import Trace
-from leaklint.flow.marks import History, Predicted, only
-from leaklint.flow.rows import Part, Rows, Side, Split, covers, in_order, overlap, share_source, sides_of
+from leaklint.flow.marks import Hint, History, Predicted, only
+from leaklint.flow.rows import Part, Rows, Side, Split, covers, in_order, overlap, share_source, sides_of, source_names
 from leaklint.flow.trace import Score
 from leaklint.flow.values import Data
 
@@ -48,13 +49,22 @@ class Evaluation:
     @cached_property
     def target(self) -> frozenset[str]:
         fit = self.score.fit
-        return fit.target.merged().origins - {"*"} if fit and fit.target else frozenset()
+        if fit is None or fit.target is None:
+            return frozenset()
+        return fit.target.merged().origins - {"*"} | source_names(fit.target.rows) - source_names(fit.features.rows)
 
 
 def full_history(table: Data) -> History:
     """A table's history, through the networks that it came out of."""
     marks = table.history()
     return marks.union(*(mark.features.history() for mark in only(Predicted, marks)))
+
+
+def _read_twice(trained: Data, scored: Data) -> bool:
+    """One file, read once as the training set and once as the test set before anything is fitted."""
+    first, second = ({hint for hint in only(Hint, table.marks) if hint.kind == "read"} for table in (trained, scored))
+    divided = any(side.split.kind != "mask" for side in sides_of(trained.rows))
+    return bool(first and second) and first.isdisjoint(second) and not divided
 
 
 class Evaluations:
@@ -81,7 +91,8 @@ class Evaluations:
         trained_on = score.fit.rows
         sides = sides_of(score.rows) - sides_of(trained_on)
         if covers(score.rows, score.fit.features.rows):
-            return None  # a training score
+            as_test_set = score.kind == "metric" and _read_twice(score.fit.features, score.features)
+            return Evaluation(score, trained_on, frozenset()) if as_test_set else None  # else a training score
         if overlap(score.rows, trained_on) and not any(map(self.is_test_side, sides)):
             return None
         if score.kind == "predicted" and not self._surely_labelled(sides):
@@ -119,3 +130,11 @@ class Evaluations:
                 for rows, trained_on in self._finals
             )
         return self._untouched[seen]
+
+    def with_part_names(self, leak: Leak) -> Leak:
+        fit, split = leak.score.fit, leak.split
+        if split is None:
+            return replace(leak, parts=(fit.given if fit else None, leak.score.given))
+        held = Side(split, False) not in sides_of(leak.score.rows)
+        names = self.trace.part_names
+        return replace(leak, parts=(names.get((split.node, not held)), names.get((split.node, held))))

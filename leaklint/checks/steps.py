@@ -31,6 +31,9 @@ def _code(step: Learned, evaluation: Evaluation) -> str | None:
     supervised = _saw_target(step, evaluation)
     by_hand = step.fit is None
     if step.use == "resample":
+        split = evaluation.split
+        if step.name == "copies" and not (split and (split.shuffle or split.kind in ("holdout", "folds"))):
+            return None  # a mask or a cut may well put the stacked parts back where they came from
         balanced_on_target = step.name != "balance" or supervised or not evaluation.target
         # Drawing from the test rows alone is a bootstrap of the score, and from the training rows alone is bagging.
         on_both_sides = step in evaluation.scored_history and (

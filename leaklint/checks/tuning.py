@@ -8,7 +8,7 @@ from leaklint.checks.leak import Declared, Leak
 from leaklint.checks.scores import Evaluation, Evaluations
 from leaklint.flow.marks import Chosen
 from leaklint.flow.rows import Rows, overlap, share_source, sides_of, stack
-from leaklint.flow.trace import Choice
+from leaklint.flow.trace import Choice, Fit
 
 
 def chosen_on_scored_rows(evaluations: Evaluations, declared: Declared) -> Iterator[Leak]:
@@ -21,7 +21,6 @@ def chosen_on_scored_rows(evaluations: Evaluations, declared: Declared) -> Itera
             by_folds = reported.split is not None and reported.split.kind == "folds"
             nested = choice.kind == "search" and by_folds
             saved = any(when > choice.born for when in evaluations.trace.saved_models)
-            first = min(score.born for score in choice.scores)
             yield Leak(
                 "LK204" if nested else "LK203",
                 choice.node,
@@ -29,11 +28,11 @@ def chosen_on_scored_rows(evaluations: Evaluations, declared: Declared) -> Itera
                 reported.split,
                 choice=choice,
                 mild=saved,
-                cause=_cause(choice, first),
+                cause=_cause(choice),
             )
 
 
-def _cause(choice: Choice, first: int) -> object:
+def _cause(choice: Choice) -> object:
     """`max(scores)` beside `argmax(scores)` is one choice."""
     return min(choice.scores, key=lambda score: score.born).node if choice.kind == "best" else None
 
@@ -62,10 +61,15 @@ def _is_tested_later(evaluations: Evaluations, choice: Choice, used: list[Evalua
     first = min(each.score.born for each in used)
     for other in evaluations.held_out:
         if other.score.kind in ("metric", "escaped", "predicted") and not overlap(other.rows, seen):
-            if other.score.fit and not share_source(other.trained_on, seen):
+            if not share_source(other.trained_on, seen):
                 continue  # another experiment, on other data
             inside_training_part = all(sides_of(each.rows) & sides_of(other.trained_on) for each in used)
-            if other.score.born > first or inside_training_part or other.score.kind == "escaped":
+            if (
+                other.score.born > first
+                or inside_training_part
+                or other.score.kind == "escaped"
+                or choice.kind == "search"
+            ):
                 return True
     return False
 
@@ -73,11 +77,17 @@ def _is_tested_later(evaluations: Evaluations, choice: Choice, used: list[Evalua
 def _reported_score(evaluations: Evaluations, choice: Choice, used: list[Evaluation]) -> Evaluation | None:
     """The score that the program gives for the winner."""
     seen = _seen(used)
-    for other in evaluations.held_out:
-        fit = other.score.fit
-        if other.score.kind == "metric" and fit and other.score.born > choice.born and overlap(other.rows, seen):
-            stopped = choice.kind == "stopping" and used[0].score.fit in fit.chain()
-            tuned = choice.kind == "search" and Chosen(choice) in fit.history and not overlap(other.rows, fit.rows)
-            if stopped or tuned:
+    later = [each for each in evaluations.held_out if each.score.born > choice.born and overlap(each.rows, seen)]
+    for kind in ("metric", "predicted"):
+        for other in later:
+            if other.score.kind == kind and other.score.fit and _is_of_winner(other, other.score.fit, choice, used):
                 return other
     return used[0] if choice.reported else None
+
+
+def _is_of_winner(other: Evaluation, fit: Fit, choice: Choice, used: list[Evaluation]) -> bool:
+    if choice.kind == "stopping":
+        return used[0].score.fit in fit.chain()
+    if other.score.kind != "metric" or overlap(other.rows, fit.rows):
+        return False
+    return Chosen(choice) in fit.history or (choice.kind == "best" and not choice.reported)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from leaklint.catalog.rules import rule
 from leaklint.checks.leak import Leak
-from leaklint.findings import Finding, Related
+from leaklint.findings import Finding, Place, Related
 from leaklint.flow.trace import Fit
 from leaklint.syntax import ir
 
@@ -57,11 +57,21 @@ def _related(leak: Leak) -> list[Related]:
     shown = {node.anchor.path for node, _, _ in places} | {leak.node.anchor.path}
     if caller := next((node for node in made.callers if node.anchor.path not in shown), None):
         places.append((caller, "called", "reached from here"))
-    return [Related(**asdict(node.place()), role=role, label=label) for node, role, label in places]
+    return [Related(**asdict(_head(node)), role=role, label=label) for node, role, label in places]
+
+
+def _head(node: ir.Node) -> Place:
+    """A definition or a loop is shown by its first line."""
+    place = node.place()
+    if isinstance(node, ir.Stmt) and place.end_line > place.line:
+        return replace(place, end_line=place.line, end_column=place.column + len(node.text().splitlines()[0]))
+    return place
 
 
 def _variants(leak: Leak) -> list[str]:
-    by_hand = ["by_hand"] if leak.step and leak.step.fit is None else []
+    fit = leak.step.fit if leak.step else None
+    # A model whose importances pick columns has no `transform` to move.
+    by_hand = ["by_hand"] if leak.step and (fit is None or fit.model.effect in ("model", "network")) else []
     if leak.split is None or leak.split.kind != "folds":
         return [*by_hand, "holdout"]
     return [*by_hand, "cv" if leak.split.call and leak.split.call.name != "split" else "folds"]
@@ -80,7 +90,7 @@ def _fields(leak: Leak) -> dict[str, str]:
             "early stopping"
             if leak.choice.kind == "stopping"
             else f"`{leak.choice.model.name}`"
-            if leak.choice.model
+            if leak.choice.model and leak.choice.model.effect == "search"
             else _quote(leak.node)
         )
     else:
@@ -88,8 +98,8 @@ def _fields(leak: Leak) -> dict[str, str]:
     return {
         "step": name,
         "data": _variable(step_fit.given if step_fit else None) or "all the rows",
-        "train": (None if by_library or not fit else _variable(fit.given)) or "the training rows",
-        "test": (None if by_library else _variable(leak.score.given)) or "the test rows",
+        "train": _variable(leak.parts[0]) or "the training rows",
+        "test": _variable(leak.parts[1]) or "the test rows",
         "fitted": _object(step_fit) or name,
         "model": _object(fit) or "the model",
         "scorer": _callee(leak.split.node if by_library and leak.split else leak.score.node, leak),
@@ -100,7 +110,7 @@ def _fields(leak: Leak) -> dict[str, str]:
 def _quote(node: ir.Node) -> str:
     text = " ".join(node.text().split())
     if len(text) > _LONGEST_QUOTE and isinstance(node, ir.Call) and isinstance(node.callee, ir.Name | ir.Attribute):
-        text = node.callee.name
+        text = node.callee.text() if len(node.callee.text()) <= _LONGEST_QUOTE else node.callee.name
     return f"`{text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 1] + '…'}`"
 
 
@@ -112,6 +122,8 @@ def _object(fit: Fit | None) -> str | None:
     """The variable that a method was called on, or else its class."""
     if fit is None:
         return None
+    if fit.call is fit.model.call:
+        return None  # a function trained it
     callee = fit.node.callee if isinstance(fit.node, ir.Call) and fit.call.name.startswith("fit") else None
     direct = fit.call.outer is None or fit.call.outer.name.startswith("fit")
     return (direct and isinstance(callee, ir.Attribute) and _variable(callee.owner)) or f"`{fit.model.name}`"

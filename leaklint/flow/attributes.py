@@ -100,6 +100,8 @@ def _of_table(m: Machine, table: Data, name: str, node: ir.Node) -> Value:
     if name in words["indexers"]:
         return Indexer(table, positional=name.startswith("i"))
     if name in words["views"] and name not in table.columns:
+        if name == "T" and table.rows:
+            return table.copy(parent=None, kind="" if table.kind == "transposed" else "transposed")
         return table.copy(parent=None, kind="" if table.kind == "opaque" else table.kind)
     if name == "shape":
         width = Data() if table.shape[1] is None else Const(table.shape[1])

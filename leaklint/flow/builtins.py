@@ -249,7 +249,7 @@ FUNCTIONS: dict[str, Builtin] = {
     **dict.fromkeys(("range", "xrange", "tqdm.trange"), _range),
     "enumerate": _enumerate,
     **dict.fromkeys(("zip", "itertools.product"), _zip),
-    **dict.fromkeys(("list", "tuple", "iter", "reversed"), _list),
+    **dict.fromkeys(("list", "tuple", "iter", "reversed", "collections.deque"), _list),
     **dict.fromkeys(("set", "frozenset"), _set),
     "sorted": _sorted,
     **dict.fromkeys(("min", "max"), _extreme),

@@ -35,6 +35,7 @@ from leaklint.flow.values import (
     Seq,
     Super,
     Value,
+    tick,
 )
 from leaklint.flow.words import mentions
 
@@ -189,8 +190,11 @@ def _call_on_instance(m: Machine, receiver: Instance | Super, name: str, call: I
     api = m.catalog.object_method(model.api.package if model.api else "", name)
     own = own_attribute(m, receiver, name, call.node)
     if own is not None:
-        fits = len(m.trace.fits)
+        fits, choices = len(m.trace.fits), len(m.trace.choices)
         result = call_value(m, own, call)
+        if name == "fit":
+            for choice in m.trace.choices[choices:]:  # tuning inside an estimator reports nothing by itself
+                choice.reported, choice.born = False, tick()
         return _as_model(m, instance, api, _with_receiver(instance, name, call), result, m.trace.fits[fits:])
     if name == "fit_transform" and own_attribute(m, instance, "transform", call.node):
         call_method(m, instance, "fit", call)

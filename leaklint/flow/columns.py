@@ -51,6 +51,8 @@ def select(table: Data, key: Value | None, node: ir.Node) -> Data:
         chosen = drop(table, key.options)
     elif labels := _labels_in(key):
         chosen = _by_labels(table, labels)
+    elif isinstance(key, Seq) and len(key.members()) > 1:
+        chosen = maybe(table)
     else:
         chosen = some_columns(table, _symbol(key))
     if marks := selection_marks(history_of(key), node):

@@ -264,6 +264,9 @@ def _yield(m: Machine, node: ir.Yield, scope: Scope) -> Value:
 def bind(m: Machine, target: ir.Expr, value: Value, scope: Scope) -> None:
     if isinstance(target, ir.Name):
         m.heap.store(scope.outer.get(target.name, scope), target.name, value)
+        if isinstance(value, Data) and value.rows and value.kind != "index" and not value.single:
+            for side in value.rows[0].sides:
+                m.trace.part_names.setdefault((side.split.node, side.held), target)
     elif isinstance(target, ir.Collection):
         _bind_each(m, target, value, scope)
     elif isinstance(target, ir.Subscript):

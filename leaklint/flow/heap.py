@@ -8,7 +8,9 @@ from dataclasses import replace
 from functools import reduce
 
 from leaklint.flow import budget
+from leaklint.flow.marks import Learned, only
 from leaklint.flow.rows import is_guessed, same, share_source
+from leaklint.flow.tables import named_part
 from leaklint.flow.values import (
     NONE,
     Column,
@@ -16,7 +18,9 @@ from leaklint.flow.values import (
     Data,
     Dict,
     Either,
+    External,
     Fitted,
+    Method,
     Seq,
     Store,
     Value,
@@ -130,11 +134,8 @@ def join(first: Value, second: Value, depth: int = 0) -> Value:
             return _join_constant(one, other)
     for one, other in ((first, second), (second, first)):
         if isinstance(other, Data):
-            return (
-                other
-                if other.rows and not is_guessed(other.rows) and isinstance(one, Seq) and not one.members()
-                else one
-            )
+            empty = isinstance(one, External | Method) or (isinstance(one, Seq) and not one.members())
+            return other if empty and (other.history() or (other.rows and not is_guessed(other.rows))) else one
     if isinstance(first, Seq | Dict) or isinstance(second, Seq | Dict):
         return first
     options = [
@@ -154,13 +155,15 @@ def _join_data(first: Data, second: Data) -> Data:
         unknown = is_guessed(first.rows) and not share_source(first.rows, second.rows)
         if unknown and not is_guessed(second.rows):
             return second
+        if not share_source(first.rows, second.rows) and _has_steps(second) and not _has_steps(first):
+            return second  # the other arm only loads a stored copy of this one's work
         # Its rows stay the first's, but a step that only one arm applies to the whole table is still a step.
         return first.copy(marks=first.marks | second.marks) if share_source(first.rows, second.rows) else first
     if not first.rows and second.rows:
         first, second = second, first
     dropped = first.dropped | second.dropped
     columns = {
-        name: _join_columns(first.columns.get(name), second.columns.get(name))
+        name: _join_columns(_column_of(first, name), _column_of(second, name))
         for name in {**first.columns, **second.columns}
         if name not in dropped
     }
@@ -175,6 +178,16 @@ def _join_data(first: Data, second: Data) -> Data:
         options=(*first.options, *second.options)[: budget.ITEMS] if first.options and second.options else (),
         term=first.term if first.term == second.term else 0,
     )
+
+
+def _has_steps(table: Data) -> bool:
+    return any(mark.use for mark in only(Learned, table.history()))
+
+
+def _column_of(table: Data, name: str) -> Column | None:
+    if name in table.columns or table.rest is None:
+        return table.columns.get(name)
+    return Column(history=named_part(table.rest, name).history)
 
 
 def _join_columns(first: Column | None, second: Column | None) -> Column:

@@ -12,14 +12,13 @@ from leaklint.flow.columns import drop, names_in
 from leaklint.flow.containers import concatenated, key_of
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import History, Learned, Predicted, Scored, Use, only
-from leaklint.flow.rows import Side, Split, is_guessed, overlap
+from leaklint.flow.rows import Side, Split, is_guessed, overlap, share_source, sides_of, source_names, stack
 from leaklint.flow.scoring import compare_with_truth
-from leaklint.flow.tables import as_data, combine, history_of, on_top
+from leaklint.flow.tables import as_data, combine, history_of, leader, on_top
 from leaklint.flow.values import (
     NONE,
     OTHER_KEY,
     OTHER_VALUE,
-    RAW,
     Column,
     Const,
     Data,
@@ -91,11 +90,20 @@ def binary(m: Machine, op: str, left: Value, right: Value, node: ir.Node) -> Val
         return _on_masks(op, a, b, node)
     if op == "-" and (errors := compare_with_truth(m, a, b, node)):
         return errors
+    if op == "@" and a.rows and b.rows and not a.single and (a.kind == "transposed" or share_source(a.rows, b.rows)):
+        return summed_product(m, a, b, node)
     if op == "+" and _are_lists_of_rows(a, b):
         return on_top([a, b])
     if op == "-":
         a, b = _without_offsets(a), _without_offsets(b)
     return combine([a, b], _USES.get(op, "fit"), node).copy(term=hash((op, term_of(left), term_of(right))))
+
+
+def summed_product(m: Machine, a: Data, b: Data, node: ir.Node) -> Data:
+    """`X.T @ y` sums over rows: it is a statistic of both."""
+    inputs = a.merged().origins | b.merged().origins | source_names(a.rows + b.rows)
+    rows = leader([a, b]).rows if sides_of(a.rows) or sides_of(b.rows) else stack([a.rows, b.rows])
+    return Data(rest=Column(history=frozenset({Learned(node, None, rows, "dot", inputs, callers=m.callers)})))
 
 
 def _fold(op: str, left: Any, right: Any) -> Const | None:
@@ -202,7 +210,7 @@ def _compare(m: Machine, op: str, left: Value, right: Value, node: ir.Node) -> V
         a, left, right, op = b, right, left, _MIRRORED.get(op, op)
     test, held = _MASKS[op]
     tested = a.merged()
-    drawn = a.rows[0].source.kind == "generated" and tested == RAW
+    drawn = a.rows[0].source.kind == "generated" and tested.origins == source_names(a.rows)
     key = hash((test, tested.origins if a.name or a.kind == "index" else term_of(left), term_of(right)))
     split = Split(key, node, "mask", key if drawn else 0, tested.origins, by_class=test == "==")
     return result.copy(sides=frozenset({Side(split, held)}), term=hash((key, held)))

@@ -148,11 +148,13 @@ def _are_halves(first: Part, second: Part) -> bool:
 def _overlap(first: Part, second: Part) -> bool:
     if first.source is not second.source:
         return False
-    own_first, own_second = first.sides - second.sides, second.sides - first.sides
+    own_first, own_second = set(first.sides - second.sides), set(second.sides - first.sides)
     if any(side.other() in own_second for side in own_first):
         return False
     if any(side.split.across for side in own_first | own_second):
         return False
+    # Leaving out the rows with a gap thins a table without dividing it.
+    own_first, own_second = ({s for s in own if s.held or not s.split.gaps} for own in (own_first, own_second))
     if len(own_first) == len(own_second) == 1 and _cuts_cross(*own_first, *own_second):
         return True
     orders_first, orders_second = ({side.split.shuffle for side in own} for own in (own_first, own_second))
@@ -167,3 +169,8 @@ def _cuts_cross(first: Side, second: Side) -> bool:
     lower, upper = (second, first) if first.held else (first, second)
     end, start = lower.split.bound, upper.split.bound
     return bool(end and start and upper.held and not lower.held and end[0] == start[0] and end[1] > start[1])
+
+
+def source_names(rows: Rows) -> frozenset[str]:
+    """Stand-ins for column names, for an array such as `y` that is a source of its own."""
+    return frozenset(f"#{id(part.source)}" for part in rows)

@@ -7,7 +7,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from leaklint.flow import budget
 from leaklint.flow.marks import NO_HISTORY, History, Learned, Use, collect, is_pending, move, only, settle
 from leaklint.flow.rows import EXPRESSION_ROWS, Rows, is_guessed, share_source, stack
-from leaklint.flow.values import BLANK, OTHER_KEY, Column, Const, Data, Dict, Either, Indexer, Seq, Value, blend
+from leaklint.flow.values import (
+    ANY_COLUMN,
+    BLANK,
+    OTHER_KEY,
+    Column,
+    Const,
+    Data,
+    Dict,
+    Either,
+    Indexer,
+    Seq,
+    Value,
+    blend,
+)
 from leaklint.syntax import ir
 
 
@@ -109,7 +122,7 @@ def side_by_side(tables: Sequence[Data]) -> Data:
     if len(tables) == 1:
         return lead
     aligned = [align(table, lead.rows) for table in tables]
-    open_ended = [table.dropped for table in tables if table.rest and table.rest.origins] or [lead.dropped]
+    open_ended = [table.dropped for table in tables if table.rest and ANY_COLUMN in table.rest.copies] or [lead.dropped]
     return _union(lead, aligned, frozenset.intersection(*open_ended))
 
 

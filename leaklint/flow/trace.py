@@ -92,6 +92,7 @@ class Trace:
     choices: list[Choice] = field(default_factory=list)
     saved_models: list[int] = field(default_factory=list)  # when each was saved, on the clock of `born`
     unfollowed: list[tuple[ir.Node, str]] = field(default_factory=list)  # calls on rows, each with the reason
+    part_names: dict[tuple[ir.Node, bool], ir.Name] = field(default_factory=dict)  # each side's first variable
     gave_up: str | None = None  # why the run is incomplete
 
     def forget(self, start: int, end: int) -> None:

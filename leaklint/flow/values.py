@@ -56,7 +56,18 @@ def blend(columns: Iterable[Column]) -> Column:
 
 
 Kind = Literal[
-    "", "index", "labels", "excludes", "nulls", "window", "opaque", "contest", "negative", "counter", "carried"
+    "",
+    "index",
+    "labels",
+    "excludes",
+    "nulls",
+    "window",
+    "opaque",
+    "contest",
+    "negative",
+    "counter",
+    "carried",
+    "transposed",
 ]
 
 

@@ -41,6 +41,8 @@ _OPERATORS = {
     "ge": ">=",
     "logical_and": "&",
     "logical_or": "|",
+    "dot": "@",
+    "matmul": "@",
 }
 
 

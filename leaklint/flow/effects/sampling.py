@@ -13,11 +13,11 @@ from leaklint.flow.effects.statistics import is_row_wise
 from leaklint.flow.iteration import as_list
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import Hint, Learned, collect
-from leaklint.flow.rows import Part, Rows, Side, Split, is_guessed, sides_of, stack
+from leaklint.flow.rows import Part, Rows, Side, Split, is_guessed, sides_of, source_names, stack
 from leaklint.flow.scoring import choose_top, decided, ranked
 from leaklint.flow.selection import on_sides, take
 from leaklint.flow.tables import as_data, history_of, on_top
-from leaklint.flow.values import NONE, Const, Data, Dict, Invocation, Seq, Span, Value, term_of, tick
+from leaklint.flow.values import NONE, Column, Const, Data, Dict, Invocation, Seq, Span, Value, term_of, tick
 from leaklint.syntax import ir
 
 
@@ -25,6 +25,19 @@ def concatenate(m: Machine, call: Invocation) -> Value:
     parts = call.get("parts")
     if call.has("pairwise"):
         tables = [as_data(part) for part in call.args[:2]]
+        first = call.args[0] if call.args else None
+        if (
+            isinstance(first, Data)
+            and call.written
+            and (call.has("in-place") or is_guessed(first.rows))
+            and tables[-1].rows
+        ):
+            # It is a list after all, which the code did not show until now.
+            m.heap.become(
+                first,
+                stacked(m, tables[1:] if is_guessed(first.rows) and not call.has("in-place") else tables, call.node),
+            )
+            return first
     elif isinstance(parts, Seq):
         tables = [
             as_data(part) if part is not parts.more else as_data(Seq(more=part, born=parts.born))
@@ -80,14 +93,19 @@ def _before_division(rows: Rows, classes: frozenset[str]) -> Rows:
 
 def repeat(m: Machine, call: Invocation) -> Value:
     table = as_data(subject(call))
+    if not table.rows and not table.history():
+        rows = m.new_rows(call.node, "generated")  # labels, written out by hand
+        rows[0].source.call = call
+        return Data(rows, rest=Column(source_names(rows)))
     if not table.rows or table.single or is_row_wise(call) or is_guessed(table.rows):
         return table.derive(shape=(None, None))
-    return table.derive(
-        marks=table.marks | {copies(m.callers, table.rows, call.node)}, kind=table.kind if table.kind == "index" else ""
-    )
+    if table.rows[0].source.kind == "generated" and table.kind != "index" and not sides_of(table.rows):
+        return expand(m, call).derive(shape=(None, table.shape[1]))  # made-up data, with several rows for each subject
+    marks = table.marks | {copies(m.callers, table.rows, call.node)}
+    return table.derive(marks=marks, kind=table.kind if table.kind == "index" else "", shape=(None, table.shape[1]))
 
 
-def expand(m: Machine, call: Invocation) -> Value:
+def expand(m: Machine, call: Invocation) -> Data:
     table = as_data(subject(call))
     return table.derive(marks=table.marks | {Hint("repeated", call.node)})
 

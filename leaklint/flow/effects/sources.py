@@ -6,7 +6,7 @@ from leaklint.flow.containers import map_data
 from leaklint.flow.iteration import as_list
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import Hint, Predicted
-from leaklint.flow.rows import ANY_TURN, Part, Source, is_guessed, sides_of
+from leaklint.flow.rows import ANY_TURN, Part, Source, is_guessed, sides_of, source_names
 from leaklint.flow.scoring import predictions_in, record
 from leaklint.flow.selection import take
 from leaklint.flow.tables import all_data, as_data, history_of
@@ -51,7 +51,8 @@ def read(m: Machine, call: Invocation) -> Value:
         table.rows[0].source.timed = True
     if call.has("labelled") and (call.has("pair") or call.keywords.get("return_X_y") == Const(True)):
         return Seq((table, table.derive(columns={"target": _LABELS}, rest=None)))
-    return table.copy(marks=table.marks | {Hint("read", call.node)}, kind="opaque" if call.has("parts") else "")
+    hints = frozenset() if m.trace.fits else frozenset({Hint("read", call.node)})
+    return table.copy(marks=table.marks | hints, kind="opaque" if call.has("parts") else "")
 
 
 def generate(m: Machine, call: Invocation) -> Value:
@@ -63,6 +64,8 @@ def generate(m: Machine, call: Invocation) -> Value:
     known = [each.value if isinstance(each, Const) and isinstance(each.value, int) else None for each in (*sizes, NONE)]
     table = Data(m.new_rows(call.node, "generated"), rest=RAW, shape=(known[0], known[1]))
     table.rows[0].source.call = call
+    if len(sizes) == 1:
+        table.rest = Column(source_names(table.rows))
     if call.has("pair"):
         return Seq((table, table.derive(columns={"target": _LABELS}, rest=None, shape=(known[0], None))))
     return table

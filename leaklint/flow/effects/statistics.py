@@ -7,7 +7,7 @@ from leaklint.flow.containers import entries
 from leaklint.flow.effects.rowwise import CALLABLES, subject
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import Hint, History, Learned, Predicted, Scored, Use, is_pending, only
-from leaklint.flow.rows import EXPRESSION_ROWS, is_guessed, share_source
+from leaklint.flow.rows import EXPRESSION_ROWS, is_guessed, share_source, sides_of, source_names, stack
 from leaklint.flow.selection import length_of
 from leaklint.flow.tables import add_history, all_data, as_data, blur, history_of, leader
 from leaklint.flow.values import Column, Const, Data, Dict, Invocation, Seq, Value, blend, term_of
@@ -53,11 +53,7 @@ def summarise(m: Machine, table: Data, call: Invocation, name: str) -> Data:
 
     def statistic(column: Column) -> Column:
         carried = frozenset(mark for mark in column.history if type(mark) is Scored or is_pending(mark))
-        if (
-            silent
-            or (carried and table.rows[0].source.kind != "groups")
-            or any(type(mark) is Predicted for mark in column.history)
-        ):
+        if silent or (carried and table.rows[0].source.kind != "groups"):
             return Column(history=carried)
         inputs = keys if name in m.catalog.words["counts"] and keys else column.origins | keys
         learned = Learned(call.node, None, table.rows, name, inputs, grouped=grouped, callers=m.callers)
@@ -117,8 +113,10 @@ def relate(m: Machine, call: Invocation) -> Value:
     inputs = (
         blend(table.merged() for table in tables).origins if not named else columns.pick(lead, named).merged().origins
     )
+    rows = stack(table.rows for table in tables) if not any(sides_of(t.rows) for t in tables) else lead.rows
+    inputs |= source_names(tuple(part for table in tables for part in table.rows))
     learned = Learned(
-        call.node, None, lead.rows, call.name, inputs, call.has("supervised"), call.has("per-value"), callers=m.callers
+        call.node, None, rows, call.name, inputs, call.has("supervised"), call.has("per-value"), callers=m.callers
     )
     return Data(rest=Column(history=frozenset({learned})))
 
