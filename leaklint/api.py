@@ -63,7 +63,7 @@ def _codes(selectors: Iterable[str]) -> frozenset[str]:
 
 
 def _findings(run: Run) -> list[Finding]:
-    findings, _, errors = run.with_shown_paths()
+    findings, _, errors, _ = run.with_shown_paths()
     if errors:
         raise InternalError("\n".join(f"while checking {path}:\n{text}" for path, text in errors), list(findings))
     return list(findings)

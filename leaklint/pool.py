@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -96,6 +97,7 @@ class _Worker(Generic[T]):
 
 def _serve(work: Callable[[str], object], connection: Connection, parents_end: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the run
+    gc.freeze()  # scanning what was inherited would copy its pages
     parents_end.close()  # or the pipe would outlive a parent that is killed
     with suppress(EOFError, OSError):
         while True:

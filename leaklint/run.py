@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from leaklint.findings import Finding
 from leaklint.project.files import Content, Files, shown
+from leaklint.project.outline import Outline
 from leaklint.project.settings import SEVERITIES, SettingsError, SettingsFinder
 from leaklint.project.survey import Survey
 from leaklint.project.verdict import Verdict, unreadable_file, verdict_without_parsing
+from leaklint.source.document import Document, is_notebook
 from leaklint.source.suppression import drop_used_elsewhere
 
 if TYPE_CHECKING:
@@ -21,12 +25,14 @@ if TYPE_CHECKING:
 
 # Less code than this is analysed sooner than a worker starts.
 _CHARACTERS_PER_JOB = 60_000
+_OBJECTS_PER_COLLECTION = 2_000_000
 
 
 class Run(NamedTuple):
     findings: tuple[Finding, ...]
     files: int
     errors: tuple[tuple[str, str], ...]  # each file that met a bug in leaklint, and the traceback
+    documents: Mapping[str, Document]  # by absolute path, notebooks with findings that reports need not decode again
 
     def with_shown_paths(self) -> Run:
         findings = (
@@ -37,7 +43,7 @@ class Run(NamedTuple):
             )
             for finding in self.findings
         )
-        return Run(tuple(findings), self.files, tuple((shown(path), text) for path, text in self.errors))
+        return self._replace(findings=tuple(findings), errors=tuple((shown(path), text) for path, text in self.errors))
 
 
 def check_files(
@@ -54,13 +60,17 @@ def check_files(
     checker = _Checker(finder, overlay or {}, cache=cache and not overlay, filtered=filtered)
     outcomes = {path: checker.recall(path) for path in paths}
     if pending := [path for path, outcome in outcomes.items() if outcome is None]:
-        for path, outcome in _analyse_all(checker, pending, jobs):
-            outcomes[path] = outcome
-            checker.remember(path, outcome)
+        with _collecting_rarely():
+            for path, outcome in _analyse_all(checker, pending, jobs):
+                outcomes[path] = outcome
+                checker.remember(path, outcome)
     checker.save()
     verdicts = [outcome for outcome in outcomes.values() if isinstance(outcome, Verdict)]
     errors = tuple((path, outcome) for path, outcome in outcomes.items() if isinstance(outcome, str))
-    return Run(tuple(combine(verdicts, finder)), len(paths), errors)
+    findings = tuple(combine(verdicts, finder))
+    reported = {finding.path for finding in findings if is_notebook(finding.path)}
+    documents = {path: document for path in reported if (document := checker.outline(path).document(path))}
+    return Run(findings, len(paths), errors, documents)
 
 
 def combine(verdicts: Sequence[Verdict], finder: SettingsFinder) -> list[Finding]:
@@ -75,8 +85,20 @@ def combine(verdicts: Sequence[Verdict], finder: SettingsFinder) -> list[Finding
 
 
 def tune_collector() -> None:
-    """For a process of our own: a parse allocates many objects with no cycles, and scanning them is wasted time."""
-    gc.set_threshold(500_000, 4, 4)
+    """For a short-lived process of our own, which need not collect while it starts or as it ends."""
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)
+
+
+@contextmanager
+def _collecting_rarely() -> Iterator[None]:
+    """A parse makes many objects and no cycles, and an analysis' cycles all die with it: collect between files."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _merge(same: list[Finding]) -> Finding:
@@ -88,7 +110,7 @@ def _merge(same: list[Finding]) -> Finding:
 
 def _analyse_all(checker: _Checker, paths: list[str], jobs: int | None) -> Iterable[tuple[str, Verdict | str]]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    jobs = min(jobs or cores, len(paths), sum(map(checker.size, paths)) // _CHARACTERS_PER_JOB)
+    jobs = min(jobs or cores, len(paths), sum(checker.outline(path).size for path in paths) // _CHARACTERS_PER_JOB)
     if jobs <= 1:
         return ((path, checker.analyse(path)) for path in paths)
     return _analyse_in_workers(checker, paths, jobs)
@@ -133,8 +155,8 @@ class _Checker:
             self._scopes[key] = Survey(self._files, settings, cache), cache
         return self._scopes[key]
 
-    def size(self, path: str) -> int:
-        return self._scope(path)[0].outline(path).size
+    def outline(self, path: str) -> Outline:
+        return self._scope(path)[0].outline(path)
 
     def recall(self, path: str) -> Verdict | str | None:
         """The outcome, if it can be had without parsing."""
@@ -149,7 +171,10 @@ class _Checker:
         from leaklint.core import analyse_in
         from leaklint.project.importer import Programs
 
-        self._programs = self._programs or Programs()
+        if self._programs is None:
+            self._programs = Programs()
+        else:
+            gc.collect(0)
         try:
             return analyse_in(self._scope(path)[0], self._programs, path, filtered=self._filtered).verdict
         except KeyboardInterrupt:

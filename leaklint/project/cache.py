@@ -40,11 +40,7 @@ class Cache:
 
     def outline(self, path: str, digest: str) -> Outline | None:
         entry = self._entry(path)
-        if entry is None or entry["outline"][0] != digest:
-            return None
-        outline = Outline(*entry["outline"])
-        imports = tuple((name, level) for name, level in outline.imports)
-        return outline._replace(imports=imports, path_hints=tuple(outline.path_hints))
+        return Outline(*entry["outline"]) if entry and entry["outline"][0] == digest else None
 
     def keep_outline(self, path: str, outline: Outline) -> None:
         folder, name = os.path.split(path)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
+import sys
 from typing import NamedTuple
 
 from leaklint import limits
-from leaklint.project.files import Files
 from leaklint.project.outline import SCRIPT
 from leaklint.project.survey import Survey
 from leaklint.source.document import UnreadableError
@@ -39,9 +39,13 @@ class Programs:
             if (room < 0 and kept.turn < self._turn - 1) or kept.turn < self._turn - limits.KEPT_FOR_PROGRAMS:
                 del self._kept[path]
 
-    def load(self, files: Files, path: str) -> tuple[str, Program]:
-        digest, kept = files.digest(path), self._kept.pop(path, None)
-        program = kept.program if kept and kept.digest == digest else parse_document(files.document(path))
+    def load(self, survey: Survey, path: str) -> tuple[str, Program]:
+        kept = self._kept.pop(path, None)
+        if kept and kept.digest == survey.outline(path).digest:
+            digest, program, _ = kept
+        else:
+            digest, document = survey.read(path)
+            program = parse_document(document)
         self._kept[path] = _Kept(digest, program, self._turn)
         return digest, program
 
@@ -63,8 +67,9 @@ class ProjectImporter:
         self.load(path)
 
     def find(self, name: str, level: int, importer: str) -> ir.Module | None:
-        found = self._resolve(name, level, importer)
-        if found is None or (not level and self._means_library(name.partition(".")[0], importer)):
+        if not level and self._is_outside(name.partition(".")[0], importer):
+            return None
+        if (found := self._resolve(name, level, importer)) is None:
             return None
         if found.endswith("/"):
             return self._folders.setdefault(found, ir.Module(os.path.join(found, "__init__.py"), ()))
@@ -81,7 +86,7 @@ class ProjectImporter:
                     raise UnreadableError(
                         f"its importer had already brought in {limits.IMPORTED_CHARACTERS:,} characters of code"
                     )
-                digest, self.loaded[path] = self._programs.load(self._survey.files, path)
+                digest, self.loaded[path] = self._programs.load(self._survey, path)
                 self._size += self.loaded[path].document.size
             except UnreadableError as error:
                 digest, self.unreadable[path] = self._survey.files.digest(path), error
@@ -93,11 +98,14 @@ class ProjectImporter:
             self.lookups[key] = self._survey.resolver.find(name, level, importer, self._search_path)
         return self.lookups[key]
 
-    def _means_library(self, top: str, importer: str) -> bool:
-        """A folder of Keras examples, an `xgboost.py` that imports XGBoost, or the library's own checkout."""
-        if top not in self._survey.catalog.packages:
-            return False
+    def _is_outside(self, top: str, importer: str) -> bool:
+        """Whether a top-level name means no file of the project.
+
+        Nor does a folder of Keras examples, an `xgboost.py` that imports XGBoost, or a library's own checkout.
+        """
         found = self._resolve(top, 0, importer)
+        if top not in self._survey.catalog.packages:
+            return found is None and top not in sys.stdlib_module_names  # `code.prep` can still be the project's
         if found is None or found.endswith("/"):
             return True
         if os.path.basename(found) == "__init__.py":

@@ -7,10 +7,10 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Protocol
 
 from leaklint.project.files import Files
-from leaklint.project.outline import SCRIPT, Outline, outline_document
+from leaklint.project.outline import SCRIPT, Outline
 from leaklint.project.resolver import Resolver, SearchPath
 from leaklint.project.settings import Settings, SettingsError
-from leaklint.source.document import UnreadableError
+from leaklint.source.document import Document, UnreadableError
 
 if TYPE_CHECKING:
     from leaklint.catalog.apis import Catalog
@@ -47,7 +47,14 @@ class Survey:
         return frozenset(word.encode() for word in self.catalog.trigger_words)
 
     def search_path(self, program: str) -> SearchPath:
-        return self.resolver.search_path(program, self.outline(program).path_hints)
+        return self.resolver.search_path(program, tuple(self.outline(program).path_hints))
+
+    def read(self, path: str) -> tuple[str, Document]:
+        """A file's digest, and the document that has it."""
+        outline = self.outline(path)
+        if document := outline.document(path):
+            return outline.digest, document
+        return self.files.digest(path), self.files.document(path)
 
     def could_leak(self, program: str) -> bool:
         """Whether the program, or a file that it may import, has a word without which there is no finding."""
@@ -81,8 +88,13 @@ class Survey:
         digest = self.files.digest(path)
         if self._store and (known := self._store.outline(path, digest)):
             return known
+        from leaklint.project.prefilter import outline_document
+
         try:
-            outline = outline_document(self.files.document(path), digest, self._trigger_words)
+            content, document = self.files.content(path), self.files.document(path)
+            outline = outline_document(document, digest, self._trigger_words)
+            if outline.has_trigger and isinstance(content, bytes) and len(content) > 4 * document.size + 50_000:
+                outline = outline._replace(cells=[(cell.number, cell.text, cell.tags) for cell in document.cells])
         except UnreadableError as error:
             outline = Outline(digest, fault=(str(error), error.line))
         if self._store:

@@ -8,7 +8,6 @@ from leaklint.catalog.rules import UNREADABLE, rule
 from leaklint.findings import Finding, Place
 from leaklint.project.survey import Survey
 from leaklint.source.document import Document
-from leaklint.source.magics import mask_magics
 from leaklint.source.suppression import Suppression, read_suppressions, unused_notes
 
 
@@ -34,6 +33,8 @@ def verdict_without_parsing(survey: Survey, path: str) -> Verdict | None:
 
 
 def suppressions_in(document: Document) -> list[Suppression]:
+    from leaklint.source.magics import mask_magics
+
     return [
         suppression
         for cell in document.cells

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+
+import libcst as cst
 
 from leaklint.findings import Place
 from leaklint.source.document import Cell, Document, check_size
@@ -29,6 +33,18 @@ class Program:
     gaps: tuple[Gap, ...]
 
 
+@contextmanager
+def _unvalidated() -> Iterator[None]:
+    """libcst checks each node as it is made, which is for trees built by hand, and costs a fifth of a parse."""
+    validate = cst.CSTNode.__post_init__
+    cst.CSTNode.__post_init__ = tuple  # type: ignore[method-assign, assignment]  # a built-in call that does nothing
+    try:
+        yield
+    finally:
+        cst.CSTNode.__post_init__ = validate  # type: ignore[method-assign]
+
+
+@_unvalidated()
 def parse_document(document: Document) -> Program:
     """Raises `UnreadableError` when the document is past a limit."""
     check_size(document)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
+from typing import Any
 
 import libcst as cst
 from libcst._nodes.internal import CodegenState
@@ -15,6 +17,8 @@ from leaklint.source.document import Cell
 from leaklint.source.statements import statements
 from leaklint.syntax.ir import Node
 from leaklint.syntax.recovery import CLAUSE
+
+_NO_CONTEXT = nullcontext()
 
 Spans = dict[object, tuple[int, int]]
 
@@ -125,6 +129,9 @@ class _Layout(CodegenState):
 
     def add_indent_tokens(self) -> None:
         pass
+
+    def record_syntactic_position(self, node: cst.CSTNode, **ends: object) -> Any:
+        return _NO_CONTEXT
 
     def pop_trailing_newline(self) -> None:
         pass

@@ -59,7 +59,7 @@ def parse_leniently(code: str) -> Parsed:
             cause = _cause(error.message)
             if not repair.settle_conflicts() and not repair.mend(error.raw_line, cause):
                 break
-        except (cst.CSTValidationError, RecursionError) as error:  # these have no position
+        except RecursionError as error:
             cause = str(error)
             break
     else:
