@@ -13,7 +13,7 @@ from leaklint.cli import Failure
 from leaklint.cli.options import comma_separated, rule_codes
 from leaklint.findings import Finding
 from leaklint.project.baseline import Baselines, write_baseline
-from leaklint.project.globs import compile_patterns
+from leaklint.project.globs import validated
 from leaklint.project.settings import FAIL_ON, Flags, SettingsFinder
 from leaklint.project.sources import Sources
 from leaklint.project.walk import is_excluded, walk
@@ -28,11 +28,9 @@ _OLD_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 def _patterns(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
     try:
-        if patterns := comma_separated(values):
-            compile_patterns(patterns)
+        return validated(comma_separated(values))
     except ValueError as error:
         raise click.BadParameter(str(error)) from error
-    return patterns
 
 
 @click.command(short_help="Find leaks in scripts, notebooks and folders.")
@@ -77,7 +75,7 @@ def check(
     baselines = None if no_baseline or new_baseline else Baselines(finder, files)
 
     run = check_files(files, finder, jobs=jobs, cache=not no_cache, overlay=overlay).with_shown_paths()
-    sources = Sources(overlay)
+    sources = Sources(overlay, run.documents)
     findings = baselines.new(run.findings, sources) if baselines else list(run.findings)
     if new_baseline and not run.errors:
         write_baseline(new_baseline, findings, sources)

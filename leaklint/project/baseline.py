@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from leaklint.findings import Finding
-from leaklint.project.fingerprint import identify
 from leaklint.project.settings import SettingsError, SettingsFinder
 from leaklint.project.sources import Sources
 
@@ -90,6 +89,8 @@ def _loose(entry: Entry) -> tuple[object, ...]:
 
 
 def _entries(file: Path, findings: Sequence[Finding], sources: Sources) -> list[Entry]:
+    from leaklint.project.fingerprint import identify
+
     folder = os.path.realpath(file.parent)
     return [
         Entry(

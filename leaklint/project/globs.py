@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+import re
+from collections.abc import Iterable, Sequence
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 
-@dataclass(frozen=True, slots=True)
 class Globs:
-    folder: str
-    patterns: tuple[str, ...]
+    def __init__(self, folder: str, patterns: Iterable[str]) -> None:
+        self._prefix = os.path.join(folder, "")
+        self._patterns = [(_longest_literal(pattern), pattern) for pattern in patterns]
 
     def verdict(self, path: str, *, is_folder: bool = False) -> bool | None:
         """True if the patterns match the absolute `path`, False if a `!` pattern takes it back, None if silent."""
-        prefix = os.path.join(self.folder, "")
-        if not self.patterns or not path.startswith(prefix):
+        if not path.startswith(self._prefix):
             return None
-        return compile_patterns(self.patterns).check_file(path[len(prefix) :] + ("/" if is_folder else "")).include
+        name = path[len(self._prefix) :] + ("/" if is_folder else "")
+        # Compiling all of a stock .gitignore would be a fifth of a cached run, and few of its lines can match.
+        possible = tuple([pattern for literal, pattern in self._patterns if literal in name])
+        return _compile(possible).check_file(name).include if possible else None
 
 
 def matches(layers: Sequence[Globs], path: str, *, is_folder: bool = False) -> bool:
@@ -31,9 +33,31 @@ def matches(layers: Sequence[Globs], path: str, *, is_folder: bool = False) -> b
     return next((verdict for verdict in verdicts if verdict is not None), False)
 
 
-@lru_cache(maxsize=256)
-def compile_patterns(patterns: tuple[str, ...]) -> GitIgnoreSpec:
-    """Raises ValueError for a pattern that git would not accept."""
+def validated(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    """Raises ValueError for a pattern that git would pass over."""
+    for pattern in patterns:
+        if not _is_valid(pattern):
+            raise ValueError(f"`{pattern}` is not a pattern in the syntax of .gitignore")
+    return patterns
+
+
+def _longest_literal(pattern: str) -> str:
+    return max(re.findall(r"[^*?/!\\\s]+", pattern.partition("[")[0]), key=len, default="")
+
+
+@lru_cache(maxsize=1024)
+def _compile(patterns: tuple[str, ...]) -> GitIgnoreSpec:
     from pathspec import GitIgnoreSpec
 
-    return GitIgnoreSpec.from_lines(patterns)
+    return GitIgnoreSpec.from_lines(filter(_is_valid, patterns))
+
+
+@cache
+def _is_valid(pattern: str) -> bool:
+    from pathspec import GitIgnoreSpec
+
+    try:
+        GitIgnoreSpec.from_lines([pattern])
+    except (ValueError, re.error):
+        return False
+    return True

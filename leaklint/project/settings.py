@@ -11,7 +11,7 @@ from typing import Any, get_args
 
 from leaklint.catalog.rules import UNREADABLE, did_you_mean, rule, select_codes
 from leaklint.findings import Finding, Severity
-from leaklint.project.globs import Globs, compile_patterns, matches
+from leaklint.project.globs import Globs, matches, validated
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 FAIL_ON = (*SEVERITIES, "never")
@@ -207,8 +207,7 @@ def _globs(patterns: Iterable[str], folder: str) -> Globs:
         next(("/" + pattern.removeprefix(start) for start in starts if pattern.startswith(start)), pattern)
         for pattern in patterns
     )
-    compile_patterns(anchored)
-    return Globs(folder, anchored)
+    return Globs(folder, validated(anchored))
 
 
 def _apis(value: Any) -> tuple[Mapping[str, Any], ...]:

@@ -12,9 +12,15 @@ from leaklint.source.document import Document, UnreadableError
 
 
 class Sources:
-    """`overlay` stands in for files on disk. A file that cannot be read has no text here: its LK001 says why."""
+    """`overlay` stands in for files on disk, and `documents` are those that a run has already decoded.
 
-    def __init__(self, overlay: Mapping[str, Content] | None = None) -> None:
+    A file that cannot be read has no text here: its LK001 says why.
+    """
+
+    def __init__(
+        self, overlay: Mapping[str, Content] | None = None, documents: Mapping[str, Document] | None = None
+    ) -> None:
+        self._documents = documents or {}
         self._files = Files(overlay)
         # Findings come sorted by file, so a few documents are enough, however many files there are.
         self._document = lru_cache(maxsize=8)(self._read)
@@ -30,6 +36,6 @@ class Sources:
 
     def _read(self, path: str) -> Document:
         try:
-            return self._files.document(path)
+            return self._documents.get(path) or self._files.document(path)
         except UnreadableError:
             return Document(path, ())

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from leaklint.project.globs import Globs, compile_patterns, matches
+from leaklint.project.globs import Globs, matches
 from leaklint.project.settings import SettingsFinder
 
 SUFFIXES = (".py", ".ipynb")
@@ -88,15 +88,4 @@ def _ignores_in(folder: str) -> Iterator[Globs]:
     for name in (".git/info/exclude", ".gitignore"):
         if os.path.isfile(file := os.path.join(folder, name)) and os.access(file, os.R_OK):
             lines = Path(file).read_text("utf-8-sig", "surrogateescape").splitlines()
-            patterns = tuple(line for line in lines if line.strip() and not line.startswith("#"))
-            if patterns:
-                yield Globs(folder, patterns if _is_valid(patterns) else tuple(p for p in patterns if _is_valid((p,))))
-
-
-def _is_valid(patterns: tuple[str, ...]) -> bool:
-    """Git passes over a line that it cannot make sense of, where pathspec raises."""
-    try:
-        compile_patterns(patterns)
-    except ValueError:
-        return False
-    return True
+            yield Globs(folder, (line for line in lines if line.strip() and not line.startswith("#")))

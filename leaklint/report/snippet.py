@@ -70,6 +70,8 @@ def _underline(strokes: str, label: str, start: int, width: int) -> list[tuple[i
 
 def _fit(text: str, spans: Sequence[tuple[int, int]], width: int) -> tuple[str, list[tuple[int, int]]]:
     """The part of a line that fits around its first span, and the screen columns of each span in it."""
+    if len(text) <= width and text.isascii() and text.isprintable():
+        return text, list(spans)
     focus, focus_end = spans[0] if spans else (0, 0)
     # No more than this can be visible, and a line can be megabytes long.
     skipped = max(0, focus - 2 * width)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import shutil
+import os
 import sys
 import textwrap
 from collections import Counter
@@ -24,7 +24,11 @@ _MOST_RELATED = 6  # a shared module can be reached from dozens of programs
 
 
 def text(findings: Sequence[Finding], sources: Sources) -> Iterator[str]:
-    width = max(shutil.get_terminal_size().columns, _LEAST_WIDTH) if sys.stdout.isatty() else None
+    width = (
+        max(os.get_terminal_size(sys.stdout.fileno()).columns or _PIPED_WIDTH, _LEAST_WIDTH)
+        if sys.stdout.isatty()
+        else None
+    )
     for finding in findings:
         yield "\n".join(diagnostic(finding, sources, width)) + "\n"
 
