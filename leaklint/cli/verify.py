@@ -48,7 +48,7 @@ def _metric(ctx: click.Context, param: click.Parameter, name: str | None) -> str
 @measuring.jobs_option
 @click.option(
     "--time-limit",
-    type=click.FloatRange(0, 10**9, min_open=True),
+    type=click.IntRange(1, 10**9),
     metavar="SECONDS",
     help=f"For measuring each finding. Default: {TIME_LIMIT}, or {TIME_LIMIT_WITH_REPEATS} with --repeats.",
 )
@@ -64,7 +64,7 @@ def verify(
     metric: str | None,
     select: frozenset[str] | None,
     jobs: int | None,
-    time_limit: float | None,
+    time_limit: int | None,
     form: str,
     plot: Path | None,
     html: Path | None,

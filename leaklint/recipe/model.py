@@ -91,6 +91,7 @@ class Recipe:
     model_scores_itself: bool = False  # `model.score`, or no `scoring`: accuracy or R², and no guess
     task: Task | None = None  # only a hint: a model that can be built knows its own task
     shape: Shape = Shape()
+    rows_are_shuffled: bool = False  # by the splitter, or before they reach it
     choice: Choice = "setting"  # what LK203 and LK204 choose
     rivals: tuple[Chain, ...] = ()  # the settings that they choose among
     n_options: int | None = None  # or the number of rounds or thresholds

@@ -8,7 +8,7 @@ from leaklint.flow.values import Const, Estimator, Invocation
 from leaklint.measurements import Aggregation
 from leaklint.recipe.model import HOLDOUT, Spec
 from leaklint.recipe.reading import Code, argument, name_of
-from leaklint.recipe.specs import Specs, first_option
+from leaklint.recipe.specs import Specs, first_option, whole_number
 from leaklint.recipe.tables import find_metric
 from leaklint.syntax import ir
 
@@ -36,8 +36,8 @@ def splitter(split: Split | None, score: Score, specs: Specs, notes: list[str]) 
             return first_option(specs.of(split.splitter))
         settings = score.call if _takes_scoring(score.call) else split.call
         given = settings.get("cv") if settings else None
-        if isinstance(given, Const) and type(given.value) is int:
-            return given.value
+        if count := whole_number(given):
+            return count
         notes += ["The code does not show its folds: five are assumed."] * (given is not None)
         return 5
     call = split.call if split else None

@@ -5,52 +5,51 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from leaklint.checks import Leak
-from leaklint.flow.marks import Hint, Learned, only
+from leaklint.flow.marks import Hint, only
 from leaklint.flow.rows import Source, sides_of
 from leaklint.flow.trace import Trace
 from leaklint.flow.values import Const, Data, Invocation, Seq, Value
 from leaklint.recipe.model import Shape
 from leaklint.recipe.reading import Code, argument, inside, name_of
-from leaklint.recipe.specs import Specs
+from leaklint.recipe.specs import Specs, whole_number
+from leaklint.recipe.steps import learned_on_the_way
 from leaklint.recipe.tables import table
 from leaklint.syntax import ir
 
 _MOST_CLASSES = 100
 
 
-def shape_of(leak: Leak, marks: Sequence[Learned], trace: Trace, code: Code) -> Shape:
+def shape_of(leak: Leak, trace: Trace, code: Code) -> Shape:
     score = leak.score
     features = score.fit.features if score.fit else score.features
-    # Once a step has changed the number of columns, the model's input no longer shows it.
-    narrowing = next((mark for mark in marks if mark.use == "select" or (mark.use == "fit" and mark.fit)), None)
-    entering = features if narrowing is None else narrowing.fit.features if narrowing.fit else None
-    sources = {part.source for part in (*features.rows, *score.rows)}
-    made = [_made_by(source) for source in sources]
-    n_samples = sum(each.n_samples or 0 for each in made) if all(each.n_samples for each in made) else None
-    n_features = (_width(entering) if entering else None) or max((each.n_features or 0 for each in made), default=0)
-    shares = next((each.class_shares for each in made if each.class_shares), None)
-    if counts := _class_weights(_labels(leak, code), code):
-        shares = _shares(counts)
-    if leak.code == "LK302":
-        lags = _lags(features, code)
-        n_samples = n_samples and n_samples - (lags if not n_features or n_features <= lags else 0)
-        n_features = max(n_features, lags)
-    if leak.code == "LK301" and n_samples and score.fit and score.fit.given:
+    made = [_made_by(source) for source in dict.fromkeys(part.source for part in (*features.rows, *score.rows))]
+    rows = sum(each.n_samples or 0 for each in made) if all(each.n_samples for each in made) else 0
+    columns = _columns(leak, features, made)
+    counts = _class_weights(_labels(leak, code), code)
+    shares = _shares(counts) if counts else next((each.class_shares for each in made if each.class_shares), None)
+    if leak.code == "LK302" and (lags := _lags(features, code)) >= columns:
+        rows, columns = max(0, rows - lags), lags  # the first rows of a series have no lags
+    if leak.code == "LK301" and rows and score.fit and score.fit.given:
         # Rows that are looked up by group outnumber the table of groups; the noise added to them shows how many.
         feeding = code.before(score.fit.given)
-        n_samples = max(
-            n_samples, *(_made_by(each).n_samples or 0 for each in trace.sources if each.node in feeding), 0
-        )
-    if narrowing and narrowing.name in table()["reads"]["text"]:
-        n_features = 0
-    n_samples = n_samples and round(n_samples * _share_in_play(leak))
+        rows = max([rows, *(_made_by(each).n_samples or 0 for each in trace.sources if each.node in feeding)])
     group_size = _group_size(leak, code) if leak.code == "LK301" else None
-    return Shape(n_samples if n_samples and n_samples > 0 else None, n_features or None, shares, group_size)
+    return Shape(round(rows * _share_in_play(leak)) or None, columns or None, shares, group_size)
 
 
-def _width(features: Data) -> int | None:
-    named = features.rest is None and not any(name[0] in "#?*" for name in features.columns if name)
-    return features.shape[1] or (len(features.columns) if named else None)
+def _columns(leak: Leak, features: Data, made: Sequence[Shape]) -> int:
+    """How many enter the first step that changes their number, or else the model. 0 if the code does not show it."""
+    marks = learned_on_the_way(leak.score, leak.step)
+    narrowing = next((mark for mark in marks if mark.use == "select" or (mark.use == "fit" and mark.fit)), None)
+    if narrowing and narrowing.name in table()["reads"]["text"]:
+        return 0
+    entering = features if narrowing is None else narrowing.fit.features if narrowing.fit else Data()
+    named = entering.rest is None and not any(name.startswith(("#", "?", "*")) for name in entering.columns)
+    count = entering.shape[1] or (len(entering.columns) if named else 0)
+    # One column of texts, images or arrays is far likelier than a model of one number.
+    if count > 1 or (count and leak.code in ("LK102", "LK302", "LK303")):
+        return count
+    return max((each.n_features or 0 for each in made), default=0)
 
 
 def _made_by(source: Source) -> Shape:
@@ -68,7 +67,7 @@ def _made_by(source: Source) -> Shape:
     )
     defaults = table()["generator"].get(name, {})
     rows, *others = (
-        each.value if isinstance(each, Const) and type(each.value) is int else None if each else defaults.get(key)
+        whole_number(each) if each else defaults.get(key)
         for each, key in zip(sizes or [call.get("samples"), call.get("features")], ("rows", "features"), strict=False)
     )
     return Shape(rows, others[0] if others and len(sizes) <= 2 else None, _generated_classes(call, defaults))
@@ -76,7 +75,7 @@ def _made_by(source: Source) -> Shape:
 
 def _generated_classes(call: Invocation, defaults: dict[str, int]) -> tuple[float, ...] | None:
     given = call.keywords.get("n_classes") or call.keywords.get("centers")
-    count = given.value if isinstance(given, Const) and type(given.value) is int else defaults.get("classes", 0)
+    count = whole_number(given) or defaults.get("classes", 0)
     listed = call.keywords.get("weights")
     weights = [each.value for each in listed.items if isinstance(each, Const)] if isinstance(listed, Seq) else []
     if weights and all(isinstance(each, float) for each in weights):

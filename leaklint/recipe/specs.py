@@ -106,13 +106,8 @@ class Specs:
             name, args = name.removeprefix("suggest_"), args[1:]
             if name == "categorical":
                 return self.values_in(args[0]) if args and isinstance(self._code.value(args[0]), ir.Collection) else []
-            name = (
-                "loguniform"
-                if argument(call, None, "log") and name == "float"
-                else name.replace("uniform", "float")
-                if name != "loguniform"
-                else name
-            )
+            logarithmic = name == "float" and argument(call, None, "log")
+            name = "loguniform" if logarithmic else "float" if name == "uniform" else name
         numbers = [self._code.number(each) for each in args]
         given = [each for each in numbers if each is not None]
         if not given or len(given) < len(numbers):
@@ -144,10 +139,13 @@ def _entries(node: ir.Expr | None) -> Mapping[object, ir.Expr]:
     return dict(node.keywords) if isinstance(node, ir.Call) and name_of(node) == "dict" else {}
 
 
-def varying(spec: Spec) -> list[str | int]:
-    """The keywords and positions of the arguments that take several values."""
-    arguments: list[tuple[str | int, object]] = [*enumerate(spec.args), *spec.keywords.items()]
-    return [place for place, value in arguments if isinstance(value, OneOf)]
+def whole_number(value: Value | None) -> int | None:
+    """The positive whole number that a value is, if the code shows it."""
+    return value.value if isinstance(value, Const) and type(value.value) is int and value.value > 0 else None
+
+
+def has_options(spec: Spec) -> bool:
+    return any(isinstance(value, OneOf) for value in (*spec.args, *spec.keywords.values()))
 
 
 def first_option(spec: Spec) -> Spec:

@@ -48,7 +48,7 @@ class Steps:
             if not is_flagged and not self._matters(mark):
                 continue
             if spec := self._library(mark) if mark.fit else self._by_hand(mark, marks, is_flagged):
-                crossed = mark.fit is not None and mark.fit.model.effect == "encodes-target" and _fits_and_applies(mark)
+                crossed = mark.use != "encode" or _fits_and_applies(mark)
                 twin = next((index for index, (_, step) in enumerate(steps) if step.spec.path == spec.path), None)
                 # The same class on each of several columns, or on each side of the split, is one step here.
                 if twin is None:

@@ -14,7 +14,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from leaklint.measurements import first_line
-from leaklint.recipe.model import Function, Spec
+from leaklint.recipe.model import Function, Spec, Unknown
 from leaklint.recipe.tables import may_build, table
 
 _WORD = re.compile(r"[\w+*-]+(\.\d+\*\w+)?", re.ASCII)  # `rbf`, `k-means++`, `1.25*mean`: never a path or an address
@@ -38,7 +38,8 @@ class Builder:
         accepted = self._rules["only"].get(spec.package, parameters)
         keywords: dict[str, object] = {}
         # Old releases took by position what is keyword-only today, in the same order.
-        for name, value in {**dict(zip(parameters, spec.args, strict=False)), **spec.keywords}.items():
+        for written, value in {**dict(zip(parameters, spec.args, strict=False)), **spec.keywords}.items():
+            name = self._rules["renamed"].get(written, written)
             if name in self._rules["ignored"]:
                 continue
             try:
@@ -47,14 +48,18 @@ class Builder:
                 keywords[name] = self._checked(cls, name, self._argument(spec, name, value, depth))
             except Unbuildable as why:
                 if name == "estimator" and self.inner_model:
-                    keywords[name] = self.build(self.inner_model, depth + 1)
-                    self.notes.append(f"{self.inner_model.name} stands in for the model inside {spec.name}.")
+                    keywords[name] = self._inner_model(spec)
                 else:
                     self.notes.append(f"{spec.name}'s `{name}` {why}, so it keeps its default.")
         try:
             return cls(**keywords, **self._rules["quiet"].get(spec.package, {}))
         except (TypeError, ValueError) as error:
             raise Unbuildable(f"could not be built ({first_line(error)})") from error
+
+    def _inner_model(self, owner: Spec) -> Any:
+        assert self.inner_model is not None
+        self.notes.append(f"{self.inner_model.name} is a stand-in for a model inside {owner.name}.")
+        return self.build(self.inner_model)
 
     def _class(self, spec: Spec) -> type:
         if not may_build(spec.path):
@@ -90,10 +95,14 @@ class Builder:
                 try:
                     return self.build(value, depth + 1)
                 except Unbuildable as why:
-                    raise Unbuildable(f"holds {value.name}, which {why}") from why
+                    if name != "estimators" or not self.inner_model:
+                        raise Unbuildable(f"holds {value.name}, which {why}") from why
+                    return self._inner_model(owner)
+            case Unknown():
+                raise Unbuildable("has a value that the code does not show")
             case dict():
                 raise Unbuildable("refers to the program's own classes or columns")
-        raise Unbuildable("is not a plain value that the code shows")
+        raise Unbuildable("is not a plain number or word")
 
     def _checked(self, cls: type, name: str, value: object) -> object:
         """One value that the installed release no longer takes should not cost the other arguments."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -72,12 +72,23 @@ class Casting:
         self._train, self._test = sample[order[:cut]], sample[order[cut:]]
 
     def workflow(self, chain: Chain, *, suits: Callable[[Estimator], bool] = lambda _: True) -> Workflow:
+        steps, rows = self._steps(chain.steps)
+        return Workflow(steps, self._model(chain.model, *rows, suits))
+
+    def rivals(self, chains: Sequence[Chain]) -> tuple[tuple[Step, ...], tuple[Workflow, ...]]:
+        """The steps that all the rivals share, which are then fitted once for them all, and the rest of each."""
+        if any(chain.steps != chains[0].steps for chain in chains):
+            return (), tuple(map(self.workflow, chains))
+        steps, rows = self._steps(chains[0].steps)
+        return steps, tuple(Workflow((), self._model(chain.model, *rows, lambda _: True)) for chain in chains)
+
+    def _steps(self, wanted: Sequence[StepSpec]) -> tuple[tuple[Step, ...], tuple[Rows, Rows]]:
         steps, rows = [], (self._train, self._test)
-        for wanted in chain.steps:
-            if cast := self._step(wanted, *rows):
+        for each in wanted:
+            if cast := self._step(each, *rows):
                 steps.append(cast[0])
                 rows = cast[1]
-        return Workflow(tuple(steps), self._model(chain.model, *rows, suits))
+        return tuple(steps), rows
 
     def _step(self, wanted: StepSpec, train: Rows, test: Rows) -> tuple[Step, tuple[Rows, Rows]] | None:
         def rehearse(spec: Spec, estimator: Estimator) -> tuple[Step, tuple[Rows, Rows]]:

@@ -20,7 +20,7 @@ _MOST_CHECKPOINTS = 50
 @dataclass(frozen=True, slots=True)
 class Contest:
     choice: Choice = "setting"
-    rivals: tuple[Workflow, ...] = ()  # the settings
+    rivals: tuple[Workflow, ...] = ()  # the settings; each goes on from the steps of the experiment's own workflow
     size: int = 19  # or how many thresholds, or epochs of a network
 
     def seeded(self, seed: int) -> Contest:
@@ -30,6 +30,7 @@ class Contest:
     def answers(self, workflow: Workflow, judge: Judge, train: Rows, held: Sequence[Rows]) -> list[Sequence[Answer]]:
         """For each candidate, its answer on each part of `held`."""
         if self.choice == "setting":
+            train, held = workflow.prepare(train, held)
             return [rival.answers(judge, train, held) for rival in self.rivals]
         if self.choice == "threshold":
             return list(_thresholds(workflow, judge, train, held, self.size))

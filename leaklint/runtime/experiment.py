@@ -83,7 +83,7 @@ _Arms = tuple[float, float, Sequence[Fold]]  # leaked, in-fold, and the folds of
 
 def _steps_before_split(repeat: _Repeat) -> _Arms:
     """Only the flagged steps see the scored rows, so that each finding answers for its own leak."""
-    in_fold = repeat.validate(repeat.rows, repeat.folds)
+    in_fold = repeat.validate(repeat.rows, repeat.folds, workflow=repeat.workflow.repaired())
     steps = repeat.workflow.steps
     # Steps are fitted once if no honest step comes before them. A resampler cannot wait: the split is of its rows.
     leading = next((index for index, step in enumerate(steps) if not step.flagged), len(steps))

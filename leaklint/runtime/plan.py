@@ -47,6 +47,11 @@ def describe(part: Estimator) -> str:
     return re.sub(r"(random_state=None|n_jobs=1|verbose=-1)(, )?", "", text).replace(", )", ")")
 
 
+def _described(workflow: Workflow) -> list[str]:
+    parts = [*(step.estimator for step in workflow.steps), workflow.model]
+    return [describe(part) for part in parts if part is not None]
+
+
 class _Planner:
     def __init__(self, recipe: Recipe, scenario: str) -> None:
         self.recipe, self.scenario, self.code = recipe, scenario, recipe.code
@@ -56,6 +61,8 @@ class _Planner:
     def trial(self) -> Trial:
         chain = self._usable(self.recipe.chain)
         metric = self._metric()
+        if self.recipe.choice == "threshold" and metric.task == "regression":
+            self.recipe = replace(self.recipe, choice="setting")  # a cut-off on values is one setting among others
         splitter = self._splitter(metric)
         source = self._source(chain, metric, splitter)
         require_memory(*source.shape)
@@ -70,22 +77,21 @@ class _Planner:
         fits = len(folds) * {"LK203": 1, "LK204": len(folds) + 1}.get(self.code, 2) * max(1, len(rivals))
         train_share = min(len(train) for train, _ in folds) / len(sample.rows)
         casting = Casting(self.code, judge, sample.rows, train_share, _TREES_IN_A_REPEAT // fits)
-        workflows = [casting.workflow(each) for each in rivals]
-        in_rounds = self.recipe.choice == "round"
-        workflow = next(iter(workflows), None) or casting.workflow(
-            chain, suits=trains_in_rounds if in_rounds else lambda _: True
-        )
-        contest = self._contest(workflow, tuple(workflows))
-        parts = [*(step.estimator for step in workflow.steps), workflow.model]
-        setup = [*map(describe, parts), describe(splitter)]
-        if workflows:
-            setup[-2] = f"the best of {len(workflows)} settings, such as {setup[-2]}"
+        if rivals:
+            shared, workflows = casting.rivals(rivals)
+            workflow, contest = Workflow(shared, None), Contest("setting", workflows)
+            example = " then ".join(_described(workflows[0]))
+            setup = [*_described(workflow), f"the best of {len(workflows)} settings (such as {example})"]
+        else:
+            in_rounds = self.recipe.choice == "round"
+            workflow = casting.workflow(chain, suits=lambda model: not in_rounds or trains_in_rounds(model))
+            contest, setup = self._contest(workflow), _described(workflow)
         return Trial(
             Experiment(self.code, workflow, splitter, judge, contest),
             source,
             assumptions=tuple(dict.fromkeys([*self.notes, *casting.notes])),
             assumed_shape=tuple(self.assumed),
-            setup=tuple(setup),
+            setup=(*setup, describe(splitter)),
             forgiving=True,
         )
 
@@ -151,6 +157,8 @@ class _Planner:
             self.notes.append(f"Five shuffled folds are a stand-in for {spec.name}, which {why}.")
             return default(5, shuffle=True)
         self.notes += builder.notes
+        if self.recipe.rows_are_shuffled and hasattr(splitter, "shuffle"):
+            splitter.shuffle = True
         return splitter
 
     def _fit_splitter(self, splitter: Splitter, sample: Dataset) -> tuple[Splitter, list[Fold]]:
@@ -242,7 +250,7 @@ class _Planner:
             self.notes.append(f"The settings that the code tries are not known: {len(values)} of `{name}` are assumed.")
         return [replace(chain, model=spec.having(**{name: value})) for value in values]
 
-    def _contest(self, workflow: Workflow, rivals: tuple[Workflow, ...]) -> Contest:
+    def _contest(self, workflow: Workflow) -> Contest:
         choice, size = self.recipe.choice, self.recipe.n_options
         if choice == "threshold":
             size = min(size or Contest().size, _MOST_THRESHOLDS)
@@ -251,7 +259,7 @@ class _Planner:
             size = min(size or DEFAULT_EPOCHS, _MOST_EPOCHS)
             rounds = f"{size} epochs" if hasattr(workflow.model, "partial_fit") else "all boosting rounds"
             self.notes.append(f"The best of {rounds}, by the reported metric, is taken; patience is not modelled.")
-        return Contest(choice, rivals, size or 0)
+        return Contest(choice, size=size or 0)
 
 
 def _least_cost(model: Estimator) -> int:

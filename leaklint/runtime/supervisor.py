@@ -10,6 +10,7 @@ import multiprocessing
 import os
 import pkgutil
 import signal
+import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -136,11 +137,20 @@ def _memory_of(process: BaseProcess) -> int:
     return total
 
 
+def _end_with_parent() -> None:
+    """A parent that is killed cannot end its child, which nothing would then watch."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        for member in reversed(_family(multiprocessing.current_process())):
+            member.kill()
+
+
 def _serve(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the parent ends this process
     silence = os.open(os.devnull, os.O_WRONLY)
     for stream in (1, 2):
         os.dup2(silence, stream)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     from leaklint.runtime.repeats import measurements
 
     while True:

@@ -49,6 +49,7 @@ class Step:
             return Rows(rows.X[:, kept], rows.y), [Rows(each.X[:, kept], each.y) for each in others]
         if self.cross_fits and hasattr(step, "fit_transform"):
             X = step.fit_transform(rows.X, rows.y)
+            X = X[0] if isinstance(X, tuple) else X  # PLS gives the target's scores too
         else:
             step.fit(rows.X, rows.y)
             X = step.transform(rows.X)
@@ -64,6 +65,10 @@ class Workflow:
         """A copy in which whatever draws random numbers, and has no seed of its own, has this one."""
         steps = tuple(replace(step, estimator=_seeded(step.estimator, seed)) for step in self.steps)
         return Workflow(steps, _seeded(self.model, seed))
+
+    def repaired(self) -> Workflow:
+        """As in a Pipeline, which calls `fit_transform` whatever the program did: some encoders then cross-fit."""
+        return replace(self, steps=tuple(replace(s, cross_fits=s.cross_fits or s.flagged) for s in self.steps))
 
     def prepare(self, train: Rows, held: Sequence[Rows], exposure: Exposure = "honest") -> tuple[Rows, list[Rows]]:
         """The rows as the model gets them."""

@@ -1,8 +1,10 @@
 """Specs come from untrusted code: only listed classes are built, from harmless arguments."""
 
+import importlib
 import sys
 
 import pytest
+from sklearn.utils import all_estimators
 
 from leaklint.catalog.apis import load_catalog
 from leaklint.recipe.model import Function, Spec, Unknown
@@ -70,6 +72,12 @@ def test_sizes_are_capped_inside_other_estimators_too():
     selector, notes = built("sklearn.feature_selection.SelectFromModel", Spec(FOREST, {"n_jobs": -1}, (10**9,)))
     assert (selector.estimator.n_estimators, selector.estimator.n_jobs) == (500, None)
     assert "lowered to 500" in notes
+
+
+def test_every_listed_path_of_scikit_learn_is_where_its_class_lives():
+    listed = {path.rpartition(".")[2]: path for path in load_catalog().by_path if path.startswith("sklearn.")}
+    for name, cls in all_estimators():
+        assert getattr(importlib.import_module(listed[name].rpartition(".")[0]), name) is cls
 
 
 def test_plain_arguments_arrive():

@@ -37,7 +37,12 @@ FLATTERING = {
     "train on test": recipe("LK201", model=TREE),
     "settings": recipe("LK203", rivals=NEIGHBOURS),
     "threshold": recipe("LK203", choice="threshold", shape=(60, 5)),
-    "rounds": recipe("LK203", model=Spec("xgboost.XGBClassifier", {"n_estimators": 8}), choice="round", shape=(40, 5)),
+    "rounds": recipe(
+        "LK203",
+        model=Spec("xgboost.XGBClassifier", {"n_estimators": 20, "min_child_weight": 0}),
+        choice="round",
+        shape=(40, 5),
+    ),
     "search": recipe("LK204", splitter=FOLDS, rivals=NEIGHBOURS, shape=(45, 5)),
     "groups": recipe("LK301"),
     "time": recipe("LK302", model=Spec("sklearn.tree.DecisionTreeRegressor"), splitter=FOLDS),
@@ -50,7 +55,7 @@ FLATTERING = {
 
 @pytest.mark.parametrize("name", FLATTERING)
 def test_the_leak_flatters_and_the_honest_arm_does_not_beat_chance(name):
-    result = measured(FLATTERING[name], repeats=30)
+    result = measured(FLATTERING[name], repeats=80 if name == "rounds" else 30)
     assert result.verdict == "flatters"
     sign = 1 if result.greater_is_better else -1
     assert sign * (result.in_fold.mean - result.chance) < 3 * result.in_fold.se
@@ -80,6 +85,11 @@ def test_a_finding_answers_only_for_its_own_step():
     assert result.leaked.mean < 0.56
 
 
+def test_rows_that_were_shuffled_before_plain_folds():
+    tree = Spec("sklearn.tree.DecisionTreeRegressor")
+    assert measured(recipe("LK302", model=tree, splitter=3, rows_are_shuffled=True), repeats=5).leaked.mean < 2
+
+
 def test_texts_for_a_vectoriser():
     words = recipe(
         "LK106", "sklearn.feature_extraction.text.TfidfVectorizer", Spec("sklearn.naive_bayes.MultinomialNB")
@@ -87,6 +97,7 @@ def test_texts_for_a_vectoriser():
     assert "TfidfVectorizer()" in measured(words, repeats=2).setup
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_guesses_and_stand_ins_are_named():
     select = Spec("sklearn.feature_selection.SelectKBest", {"k": 8})
     result = measured(recipe("LK101", select, Spec("keras.Sequential"), shape=()), repeats=2)
