@@ -38,8 +38,12 @@ def walk(paths: Iterable[str | Path], finder: SettingsFinder) -> list[Path]:
 def is_excluded(path: str | Path, finder: SettingsFinder) -> bool:
     """Whether a file is left out even when it is named, as a commit hook names every changed file."""
     path, here = os.path.abspath(path), os.path.join(os.getcwd(), "")
-    folders = path[len(here) :].split(os.sep)[:-1] if path.startswith(here) else ()
-    return not SKIPPED_FOLDERS.isdisjoint(folders) or finder.for_file(path).excludes(path)
+    if path.startswith(here):
+        # As in a walk from here, an excluded folder stays out even if it has settings of its own.
+        folders = path[len(here) :].split(os.sep)[:-1]
+        if not SKIPPED_FOLDERS.isdisjoint(folders) or finder.for_folder(os.getcwd()).excludes(path):
+            return True
+    return finder.for_file(path).excludes(path)
 
 
 def repository_root(folder: Path) -> Path:

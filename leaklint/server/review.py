@@ -51,7 +51,7 @@ class Reviewer:
                     analyses[path] = analyse(path, settings=settings, overlay=overlay, programs=self._programs)
             except SettingsError as error:
                 faults[path] = str(error)
-            except Exception as error:
+            except BaseException as error:  # a panic in libcst is no Exception
                 logging.exception("internal error in %s", path)
                 faults[path] = f"leaklint has a bug ({error!r}); the server's log has more"
         self._analyses = analyses

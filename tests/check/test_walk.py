@@ -55,3 +55,10 @@ def test_excludes_hold_for_named_files_too(project, pattern):
     assert walked("src/a.py", "src/old/b.py", exclude=(pattern,)) == ["src/a.py"]
     project.write("leaklint.toml", f'exclude = ["{pattern}"]')
     assert walked() == walked("src/a.py", "src/old", "src/old/b.py") == ["src/a.py"]
+
+
+def test_an_excluded_folder_stays_out_though_it_has_its_own_settings(project):
+    project.write("leaklint.toml", 'exclude = ["vendor"]')
+    project.write("vendor/leaklint.toml", "")
+    project.write("vendor/a.py", "")
+    assert walked() == walked("vendor/a.py") == []
