@@ -15,12 +15,12 @@ from leaklint.measurements import Effort, Measurement, Unmeasurable
 
 
 def _widths(ctx: click.Context, param: click.Parameter, value: str) -> list[int]:
-    counts: Any = click.IntRange(5, 10**15)
+    counts: Any = click.IntRange(min=5)
     return [counts.convert(each, param, ctx) for each in comma_separated((value,)) or [value]]
 
 
 @click.command()
-@click.option("--samples", type=click.IntRange(10, 10**15), default=100, metavar="N", help="Rows. Default: 100.")
+@click.option("--samples", type=click.IntRange(min=10), default=100, metavar="N", help="Rows. Default: 100.")
 @click.option("--features", default="200", callback=_widths, metavar="P,...", help="Noise columns. Default: 200.")
 @click.option("--repeats", type=measuring.COUNT, default=200, metavar="R", help="Data sets to draw. Default: 200.")
 @measuring.seed_option

@@ -30,7 +30,7 @@ def _plot_file(ctx: click.Context, param: click.Parameter, path: Path | None) ->
 
 
 FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
-COUNT = click.IntRange(1, 10**15)
+COUNT = click.IntRange(min=1)
 
 seed_option = click.option(
     "--seed", type=click.IntRange(min=0), default=0, metavar="S", help="Seed of the repeats. Default: 0."

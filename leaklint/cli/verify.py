@@ -34,7 +34,7 @@ def _metric(ctx: click.Context, param: click.Parameter, name: str | None) -> str
 @click.command()
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @click.option(
-    "--samples", type=click.IntRange(4, 10**15), metavar="N", help="Rows of null data. Default: as in the code, or 200."
+    "--samples", type=click.IntRange(min=4), metavar="N", help="Rows of null data. Default: as in the code, or 200."
 )
 @click.option(
     "--features", type=measuring.COUNT, metavar="P", help="Columns of null data. Default: as in the code, or 50."
@@ -48,7 +48,7 @@ def _metric(ctx: click.Context, param: click.Parameter, name: str | None) -> str
 @measuring.jobs_option
 @click.option(
     "--time-limit",
-    type=click.IntRange(1, 10**9),
+    type=click.IntRange(1, 86400),
     metavar="SECONDS",
     help=f"For measuring each finding. Default: {TIME_LIMIT}, or {TIME_LIMIT_WITH_REPEATS} with --repeats.",
 )

@@ -15,13 +15,13 @@ def memory_budget() -> int:
 
 
 def gibibytes(size: int) -> str:
-    return f"{size / 2**30:,.1f} GiB" if size < 2**80 else "more than any machine has"
+    return f"{size / 2**30:,.1f} GiB"
 
 
 def require_memory(n_samples: int, n_features: int) -> None:
     needed, budget = n_samples * (n_features + 2) * 8 * _COPIES, memory_budget()
     if needed > budget:
         raise Unmeasurable(
-            f"{n_samples:,} rows of {n_features:,} features need about {gibibytes(needed)} of memory, and verify "
-            f"may take {gibibytes(budget)}; give a smaller shape with --samples and --features"
+            f"{n_samples:,} rows of {n_features:,} features do not fit in the {gibibytes(budget)} of memory "
+            "that verify may take; give a smaller shape with --samples and --features"
         )

@@ -15,7 +15,7 @@ from leaklint.report.terminal import printable
 from leaklint.report.text import COLOURS, counted, position
 
 _BAR_CELLS = 40
-_BAR_COLOURS = {"Baseline": "white", "Leaked": "red", "In-fold": "blue"}
+_BAR_COLOURS = {"Baseline": "bright_black", "Leaked": "red", "In-fold": "blue"}
 
 
 def result_text(result: Result) -> Iterator[str]:
