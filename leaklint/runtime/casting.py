@@ -23,6 +23,7 @@ from leaklint.runtime.workflow import Step, Workflow
 _Part = TypeVar("_Part")
 
 FEWEST_TREES = 10
+_CROSS_FITS = ("Stacking", "Calibrated")  # these fit each member on five folds, and on all rows
 _REFITS_OFTEN = ("RFE", "RFECV", "SequentialFeatureSelector")
 
 
@@ -171,7 +172,9 @@ class Casting:
     def _lighten(self, estimator: Estimator) -> list[str]:
         """Fewer trees where one repeat fits very many models. Counting fits, not seconds, keeps a seed's numbers."""
         parts = [estimator, *(each for each in estimator.get_params(deep=True).values() if hasattr(each, "get_params"))]
-        most = FEWEST_TREES if type(estimator).__name__ in _REFITS_OFTEN else max(FEWEST_TREES, self._most_trees)
+        name = type(estimator).__name__
+        forests = max(1, sum(trees_in(each) > 0 for each in parts)) * (6 if name.startswith(_CROSS_FITS) else 1)
+        most = FEWEST_TREES if name in _REFITS_OFTEN else max(FEWEST_TREES, self._most_trees // forests)
         heavy = [each for each in parts if trees_in(each) > most]
         for each in heavy:
             each.set_params(n_estimators=most)

@@ -103,7 +103,7 @@ class _Planner:
             self.notes.append(f"{steps[0].spec.name} is a stand-in for the flagged step, which has no equivalent.")
         reader = next((step for step in steps if step.flagged and reads(step.spec) != "numbers"), None)
         if reader is None and self.code.startswith(("LK1", "LK2")) and self.code not in ("LK102", "LK105"):
-            reader = next((step for step in steps if reads(step.spec) == "text"), None)
+            reader = next((step for step in steps if reads(step.spec) == "text" and peek(step.spec)), None)
         # Encoders and imputers have nothing to do on plain numbers.
         rest = [step for step in steps if step is not reader and (step.flagged or reads(step.spec) == "numbers")]
         return replace(chain, steps=(reader, *rest) if reader else tuple(rest))
