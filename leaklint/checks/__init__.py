@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any
+
 from leaklint.checks import overlap, steps, structure, tuning
 from leaklint.checks.leak import Declared, Leak
 from leaklint.checks.scores import Evaluations
@@ -22,15 +25,20 @@ _QUERIES = (
 
 
 def find_leaks(trace: Trace, declared: Declared) -> list[Leak]:
-    """One leak for each cause, with the first of its gravest consequences."""
+    """One leak for each cause and statement, with the first of its gravest consequences."""
     evaluations = Evaluations(trace)
-    by_cause: dict[object, Leak] = {}
-    for leak in (leak for query in _QUERIES for leak in query(evaluations, declared)):
-        known = by_cause.setdefault((leak.code, leak.cause or leak.node), leak)
-        if leak.rank() < known.rank():
-            by_cause[leak.code, leak.cause or leak.node] = leak
-    by_line: dict[tuple[str, int, int, str], Leak] = {}
-    for leak in sorted(by_cause.values(), key=Leak.rank):
-        place = leak.node.place()
-        by_line.setdefault((place.path, place.cell or 0, place.line, leak.code), leak)
-    return [evaluations.with_part_names(by_line[key]) for key in sorted(by_line)]
+    leaks = (leak for query in _QUERIES for leak in query(evaluations, declared))
+    by_node = _best_of_each(leaks, lambda leak: leak.node, Leak.gravity)
+    by_cause = _best_of_each(by_node, lambda leak: leak.cause or leak.node, Leak.rank)
+    by_statement = _best_of_each(by_cause, lambda leak: trace.statement_of.get(leak.node, leak.node), Leak.rank)
+    return [
+        evaluations.with_part_names(leak)
+        for leak in sorted(by_statement, key=lambda leak: (leak.position(), leak.code))
+    ]
+
+
+def _best_of_each(leaks: Iterable[Leak], key: Callable[[Leak], Hashable], order: Callable[[Leak], Any]) -> list[Leak]:
+    groups: dict[Hashable, list[Leak]] = {}
+    for leak in leaks:
+        groups.setdefault((leak.code, key(leak)), []).append(leak)
+    return [min(group, key=order) for group in groups.values()]

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from leaklint.flow.marks import Learned
-from leaklint.flow.rows import Split
+from leaklint.flow.rows import Split, position
 from leaklint.flow.trace import Choice, Score
 from leaklint.syntax import ir
 
@@ -36,15 +36,13 @@ class Leak:
     parts: tuple[ir.Node | None, ir.Node | None] = (None, None)  # the variables that the split's two parts were given
     cause: Hashable = None  # leaks that share it are one finding; by default, their node
 
-    def rank(self) -> tuple[bool, int, int, int, int, int, str]:
-        place = self.node.place()
-        name = self.step.name if self.step else ""
-        return (
-            self.mild,
-            place.cell or 0,
-            place.line,
-            place.column,
-            _DIRECTNESS.index(self.score.kind),
-            self.score.born,
-            name,
-        )
+    def gravity(self) -> tuple[bool, int, int, str, int]:
+        """Least for the consequence to show. It needs no positions, which are costly."""
+        step = (self.step.name, self.step.fit.born if self.step.fit else 0) if self.step else ("", 0)
+        return self.mild, _DIRECTNESS.index(self.score.kind), self.score.born, *step
+
+    def position(self) -> tuple[str, int, int, int]:
+        return position(self.node)
+
+    def rank(self) -> tuple[object, ...]:
+        return self.mild, self.position(), self.gravity()

@@ -97,7 +97,7 @@ class Evaluations:
             return None
         if score.kind == "predicted" and not self._surely_labelled(sides):
             return None
-        if score.fit.target is None and score.kind == "predicted":
+        if score.fit.model.effect == "learns" and score.kind == "predicted":
             return None
         return Evaluation(score, trained_on, sides)
 
@@ -106,11 +106,11 @@ class Evaluations:
         tests = [side for side in sides_of(score.rows) if self.is_test_side(side)]
         if not tests or (score.kind != "metric" and not self._surely_labelled(frozenset(tests))):
             return None
-        last = max(
-            tests, key=lambda side: self.trace.splits.index(side.split) if side.split in self._real_splits else -1
-        )
-        later = self.trace.splits[self.trace.splits.index(last.split) + 1 :] if last.split in self._real_splits else []
-        if any(not side.held and side.split in later and side.split.kind == "folds" for side in sides_of(score.rows)):
+        last = in_order(tests)[-1]
+        if any(
+            not side.held and side.split.born > last.split.born and side.split.kind in _LIBRARY_SPLITS
+            for side in sides_of(score.rows)
+        ):
             return None
         trained_on = tuple(Part(part.source, part.sides - {last} | {last.other()}) for part in score.rows)
         return Evaluation(score, trained_on, frozenset({last}))

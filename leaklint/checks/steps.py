@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterator
 
 from leaklint.checks.leak import Declared, Leak
 from leaklint.checks.scores import Evaluation, Evaluations
+from leaklint.flow import Trace
 from leaklint.flow.marks import Learned, only
 from leaklint.flow.rows import covers, overlap, sides_of
 
@@ -17,7 +18,15 @@ def learned_from_scored_rows(evaluations: Evaluations, declared: Declared) -> It
         for step in only(Learned, evaluation.history):
             if step.use and _saw_scored_rows(step, evaluation) and (code := _code(step, evaluation)):
                 inner = code != "LK202" and evaluations.has_untouched(step.rows)
-                yield Leak(code, step.node, evaluation.score, evaluation.split, step, mild=inner, cause=_cause(step))
+                yield Leak(
+                    code,
+                    step.node,
+                    evaluation.score,
+                    evaluation.split,
+                    step,
+                    mild=inner,
+                    cause=_cause(step, evaluations.trace),
+                )
 
 
 def _saw_scored_rows(step: Learned, evaluation: Evaluation) -> bool:
@@ -50,7 +59,8 @@ def _code(step: Learned, evaluation: Evaluation) -> str | None:
         and (by_hand or (step.fit and step.fit.model.effect != "encodes-target"))
     ):
         return None if by_hand else "LK106"
-    if _only_scored(step, evaluation) and not (supervised and (by_hand or step in evaluation.training_history)):
+    reaches_model = step in evaluation.training_history or (by_hand and step.use != "select")
+    if _only_scored(step, evaluation) and not (supervised and reaches_model):
         return "LK202" if step in evaluation.scored_history else None
     if step.use == "select":
         return "LK101" if supervised else "LK106"
@@ -75,9 +85,8 @@ def _saw_target(step: Learned, evaluation: Evaluation) -> bool:
     return bool(step.inputs & evaluation.target) and (step.grouped or step.use in ("select", "resample", "encode"))
 
 
-def _cause(step: Learned) -> Hashable:
-    """A centre and a spread, or two quantiles, are one hand-written step."""
+def _cause(step: Learned, trace: Trace) -> Hashable:
+    """A centre and a spread, or two quantiles, are one hand-written step if one statement applies them."""
     if step.fit is None and step.applied is not None and step.use != "resample":
-        place = step.applied.place()
-        return place.path, place.cell, place.line
+        return "applied", trace.statement_of.get(step.applied, step.applied)
     return None

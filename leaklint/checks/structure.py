@@ -8,7 +8,7 @@ from leaklint.catalog.apis import load_catalog
 from leaklint.checks.leak import Declared, Leak
 from leaklint.checks.scores import Evaluation, Evaluations
 from leaklint.flow.marks import Hint, Learned, only
-from leaklint.flow.rows import Split, same, stack
+from leaklint.flow.rows import Split, position, same, stack
 from leaklint.flow.values import ANY_COLUMN, Data
 from leaklint.flow.words import mentions
 from leaklint.syntax import ir
@@ -16,9 +16,7 @@ from leaklint.syntax import ir
 
 def _hints(evaluation: Evaluation, *kinds: str) -> list[Hint]:
     found = [hint for hint in only(Hint, evaluation.history) if hint.kind in kinds]
-    return sorted(
-        found, key=lambda hint: ((place := hint.node.place()).path, place.cell or 0, place.line, place.column)
-    )
+    return sorted(found, key=lambda hint: position(hint.node)) if len(found) > 1 else found
 
 
 def _row_split(evaluation: Evaluation) -> Split | None:

@@ -29,7 +29,7 @@ from leaklint.flow.rows import ANY_TURN, is_guessed
 from leaklint.flow.scoring import choose, decided, ranked, rivals
 from leaklint.flow.selection import cut, length_of
 from leaklint.flow.tables import all_data, as_data, combine, history_of
-from leaklint.flow.values import NONE, Const, Data, Dict, Instance, Invocation, Partial, Seq, Value, term_of
+from leaklint.flow.values import NONE, Const, Data, Dict, Instance, Invocation, Partial, Seq, Span, Value, term_of
 from leaklint.syntax import ir
 
 Builtin = Callable[[Machine, Invocation], Value]
@@ -64,9 +64,7 @@ def _range(m: Machine, call: Invocation) -> Value:
     kind = "rows" if length else ""
     if step != Const(1):
         return Seq(more=Data(options=tuple(values)), kind=kind, size=len(values) or None)  # type: ignore[arg-type]
-    bounds = [
-        (bound, held) for bound, held in ((start, True), (stop, False)) if not (held and isinstance(bound, Const))
-    ]
+    bounds = [(bound, held) for bound, held in ((start, True), (stop, False)) if bound != Const(0)]
     sides = frozenset(
         cut(m, Data(), bound, held, call.node)
         for bound, held in bounds
@@ -240,6 +238,11 @@ def _next(m: Machine, call: Invocation) -> Value:
     return seq.items[0] if seq.items else any_member(seq)
 
 
+def _slice(m: Machine, call: Invocation) -> Value:
+    bounds = [NONE, *call.args, NONE] if len(call.args) == 1 else [*call.args, NONE, NONE, NONE]
+    return Span(*(None if bound == NONE else bound for bound in bounds[:3]))
+
+
 def _partial(m: Machine, call: Invocation) -> Value:
     return Partial(_first(call), tuple(call.args[1:]), call.keywords)
 
@@ -263,6 +266,7 @@ FUNCTIONS: dict[str, Builtin] = {
     **dict.fromkeys(("os.path.join", "pathlib.Path"), _path),
     **dict.fromkeys(("copy.copy", "copy.deepcopy"), _deep_copy),
     "next": _next,
+    "slice": _slice,
     "functools.partial": _partial,
     **dict.fromkeys(
         ("print", "display", "isinstance", "hasattr", "type", "callable", "id", "repr", "format"),

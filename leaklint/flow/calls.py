@@ -13,7 +13,7 @@ from leaklint.flow.indexing import change_in_place
 from leaklint.flow.iteration import features_and_target
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import is_pending, without_pending
-from leaklint.flow.rows import is_guessed, overlap, sides_of
+from leaklint.flow.rows import is_guessed, overlap, sides_of, tick
 from leaklint.flow.scoring import predictions_in
 from leaklint.flow.tables import all_data, as_data, blur, combine, flatten, history_of
 from leaklint.flow.trace import Fit
@@ -35,7 +35,6 @@ from leaklint.flow.values import (
     Seq,
     Super,
     Value,
-    tick,
 )
 from leaklint.flow.words import mentions
 
@@ -94,6 +93,8 @@ def _call_external(m: Machine, path: str, call: Invocation) -> Value:
     api = m.catalog.resolve(path)
     if api is None:
         return _guess(m, call, f"`{path}` is in no table")
+    if api.name == "*" and api.effect == "mixes" and mentions(m.catalog, "metrics", call.name):
+        return _guess(m, call, None)
     return _apply(m, api, call)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from leaklint.flow.marks import NO_HISTORY, Hint, History, Learned, Predicted, Scored
+from leaklint.flow.marks import NO_HISTORY, Hint, History, Learned, Predicted, Scored, only
 from leaklint.flow.tables import add_history, align, history_of, named_part
 from leaklint.flow.values import ANY_COLUMN, BLANK, Column, Const, Data, Seq, Value, blend, term_of
 from leaklint.syntax import ir
@@ -81,7 +81,10 @@ def _by_labels(table: Data, labels: Data) -> Data:
     if labels.rest is None:
         kept = pick(table, list(labels.columns))
     else:
-        kept = drop(table, labels.dropped)
+        made_since = [name for name, c in table.columns.items() if name not in labels.columns and name not in c.origins]
+        kept = drop(
+            table, [*labels.dropped, *(name for name in made_since if labels.columns or labels.merged().copies)]
+        )
     surely_all = labels.merged().copies
     return kept if surely_all else maybe(kept)
 
@@ -148,6 +151,9 @@ def assign(table: Data, key: Value | None, value: Data, *, partly: bool = False)
     value = align(value, table.rows)
     rows, order = (table.rows, table.order) if table.rows else (value.rows, value.order)
     marks = table.marks | value.marks
+    if picked := {mark.node for mark in only(Learned, history_of(key))}:
+        # `X[skewed] = log(X[skewed])` changes some columns and leaves the others in.
+        marks = table.marks.union(mark for mark in value.marks if not (type(mark) is Learned and mark.node in picked))
     names = names_in(key)
     if names is None and isinstance(key, Data) and key.kind != "labels" and not key.rows and key.term:
         names = [_symbol(key)]  # a computed name, as in f"{name}_mean", makes a new column

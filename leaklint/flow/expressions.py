@@ -19,6 +19,7 @@ from leaklint.flow.iteration import as_list, for_each, unpack
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import NO_HISTORY, History, Learned, Scored
 from leaklint.flow.rows import is_guessed
+from leaklint.flow.scoring import compare_with_truth
 from leaklint.flow.selection import on_sides
 from leaklint.flow.tables import as_data, blur, combine
 from leaklint.flow.values import (
@@ -66,6 +67,7 @@ def _name(m: Machine, node: ir.Name, scope: Scope) -> Value:
 
 
 def _call(m: Machine, node: ir.Call, scope: Scope) -> Value:
+    m.trace.statement_of.setdefault(node, m.statement or node)
     callee = node.callee
     if isinstance(callee, ir.Name) and callee.name == "super":
         return _super(scope)
@@ -132,6 +134,7 @@ def _slice(m: Machine, node: ir.Slice, scope: Scope) -> Value:
 
 
 def _binary(m: Machine, node: ir.Binary, scope: Scope) -> Value:
+    m.trace.statement_of.setdefault(node, m.statement or node)
     left = evaluate(m, node.left, scope)
     if node.operator not in ("and", "or"):
         outer, m.describing = m.describing, m.describing or node.operator == "/"
@@ -146,6 +149,8 @@ def _binary(m: Machine, node: ir.Binary, scope: Scope) -> Value:
         return right if known != (node.operator == "or") or as_data(right).kind == "contest" else left
     if not isinstance(left, Data) or not isinstance(right, Data):
         return right if node.operator == "and" and right == Const(False) else join(left, right)
+    if node.operator == "and" and left.single and (hits := compare_with_truth(m, left, right, node)):
+        return hits
     kinds = {left.kind, right.kind}
     if kinds == {"excludes"} and node.operator == "and":
         return left.copy(options=left.options + right.options)

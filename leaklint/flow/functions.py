@@ -5,6 +5,7 @@ from __future__ import annotations
 from leaklint.flow import budget
 from leaklint.flow.heap import join_all
 from leaklint.flow.machine import Machine
+from leaklint.flow.rows import tick
 from leaklint.flow.values import (
     NONE,
     Class,
@@ -18,7 +19,6 @@ from leaklint.flow.values import (
     Scope,
     Seq,
     Value,
-    tick,
 )
 from leaklint.syntax import ir
 

@@ -9,7 +9,7 @@ from functools import reduce
 
 from leaklint.flow import budget
 from leaklint.flow.marks import Learned, only
-from leaklint.flow.rows import is_guessed, same, share_source
+from leaklint.flow.rows import is_guessed, same, share_source, tick
 from leaklint.flow.tables import named_part
 from leaklint.flow.values import (
     NONE,
@@ -25,7 +25,6 @@ from leaklint.flow.values import (
     Store,
     Value,
     blend,
-    tick,
 )
 
 Owner = Store | Data | Seq

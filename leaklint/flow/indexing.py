@@ -11,7 +11,7 @@ from leaklint.flow.heap import join_all
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import NO_HISTORY, Learned, Predicted, Use, collect, is_pending, only, settle
 from leaklint.flow.rows import Part, Side, Split, is_guessed, sides_of
-from leaklint.flow.scoring import choose_top, decided
+from leaklint.flow.scoring import choose_top, compare_with_truth, decided
 from leaklint.flow.tables import add_history, all_data, applied, as_data, blur, history_of
 from leaklint.flow.values import (
     Column,
@@ -165,26 +165,31 @@ def _selects_rows(key: Value) -> bool:
 
 def _from_summary(m: Machine, summary: Data, key: Value, node: ir.Node) -> Value:
     parts = key.items if isinstance(key, Seq) and _is_tuple(node) else (key,)
-    first = parts[0]
+    first, frame = parts[0], summary
     if (isinstance(first, Const) and first.value in (0, -1)) or (isinstance(first, Span) and first.upper == Const(1)):
         if choice := choose_top(m, summary.history(), node):
             summary = summary.map_history(lambda marks: decided(marks, choice) if marks else marks)
     keys = all_data(parts)
+    if len(keys) == 2 and (counted := compare_with_truth(m, keys[0], keys[1], node)):
+        return counted  # a confusion matrix, kept by hand
     if real := next((index for index in keys if index.rows and not is_guessed(index.rows)), None):
         return _looked_up(summary, real)
     for part in parts:
         if summary.kind != "labels" and (names := columns.names_in(part)):
             summary = columns.pick(summary, names)
-    term = hash((term_of(summary), term_of(key) if not isinstance(key, Span) else 0))
+    parent = (frame, key) if columns.names_in(key) else None
+    term = hash((term_of(frame), term_of(key) if not isinstance(key, Span) else 0))
     decided_by = history_of(
         *parts, *(bound for part in parts if isinstance(part, Span) for bound in (part.lower, part.upper))
     )
     if summary.kind == "labels" and as_data(key).kind == "excludes":
         return columns.drop(summary, as_data(key).options)
     if summary.kind == "labels":
-        some = Data(rest=Column(), dropped=summary.dropped, marks=summary.marks | decided_by, kind="labels", term=term)
+        some = Data(
+            rest=Column(), dropped=summary.dropped, marks=summary.history() | decided_by, kind="labels", term=term
+        )
         return some.copy(single=next((index.single for index in keys), None))
-    return summary.derive(marks=summary.marks | decided_by, term=term)
+    return summary.derive(marks=summary.marks | decided_by, term=term, parent=parent)
 
 
 def _looked_up(summary: Data, key: Data) -> Data:

@@ -6,8 +6,9 @@ from leaklint.catalog.apis import Catalog
 from leaklint.flow import budget, calls, expressions, modules, statements
 from leaklint.flow.effects.sources import escape
 from leaklint.flow.machine import Exit, Machine
+from leaklint.flow.rows import tick
 from leaklint.flow.trace import Trace
-from leaklint.flow.values import Class, Function, Instance, Invocation, Scope, Value, tick
+from leaklint.flow.values import Class, Function, Instance, Invocation, Scope, Value
 from leaklint.syntax import ir
 
 

@@ -11,7 +11,7 @@ from leaklint.flow.machine import Machine
 from leaklint.flow.marks import Hint
 from leaklint.flow.rows import ANY_TURN, Loop
 from leaklint.flow.tables import as_data
-from leaklint.flow.values import Column, Const, Data, Dict, Either, Instance, Invocation, Seq, Value, term_of
+from leaklint.flow.values import RAW, Column, Const, Data, Dict, Either, Instance, Invocation, Seq, Value, term_of
 from leaklint.syntax import ir
 
 
@@ -103,4 +103,17 @@ def features_and_target(m: Machine, value: Value | None, node: ir.Node) -> tuple
     if isinstance(value, Seq) and isinstance(record := value.more, Seq) and len(record.items) > 1 and value.bundled:
         features, target = (as_data(part) for part in (record.items[0], record.items[-1]))
         return features.derive(single=None), target.derive(single=None)
-    return as_data(value).derive(), None
+    return as_rows(m, value, node).derive(), None
+
+
+def as_rows(m: Machine, value: Value | None, node: ir.Node) -> Data:
+    """A value that is used as a table. One that is written out in the code becomes a source when it first is."""
+    table = as_data(value)
+    if table.rows or table.history() or not isinstance(value, Seq | Dict | Data):
+        return table
+    if isinstance(value, Data) and value.shape[0] is None:
+        return table
+    if value not in m.literals:
+        m.literals[value] = m.new_rows(node, "generated")
+    columns = {name: Column(frozenset({name}), frozenset({name})) for name in table.columns}
+    return Data(m.literals[value], columns, None if columns else RAW, shape=table.shape)

@@ -11,9 +11,9 @@ from typing import Literal
 from leaklint.catalog.apis import Catalog
 from leaklint.flow.heap import Heap
 from leaklint.flow.marks import NO_HISTORY, History
-from leaklint.flow.rows import Loop, Part, Rows, Source
+from leaklint.flow.rows import Loop, Part, Rows, Source, tick
 from leaklint.flow.trace import Trace
-from leaklint.flow.values import RAW, Class, Data, Function, Invocation, Scope, Value, tick
+from leaklint.flow.values import RAW, Class, Data, Function, Invocation, Scope, Value
 from leaklint.syntax import ir
 
 Exit = Literal["return", "break", "continue", "raise"] | None
@@ -35,6 +35,7 @@ class Machine(ABC):
         self.describing = False  # a maximum here sets an axis or a scale, and picks no winner
         self.null_tests = 0  # how many have run, to tell a function that fills gaps from one that builds a feature
         self.filling = False  # inside a branch that tests for a gap
+        self.statement: ir.Node | None = None
         self.statements = 0
         self.top_level: ir.Block = ()
         self.site_calls: Counter[tuple[ir.Node, ir.Node]] = Counter()
@@ -42,6 +43,7 @@ class Machine(ABC):
         self.called: dict[ir.Node, int] = {}  # each function and class, and when it was last called
         self.defined: dict[ir.Node, Function | Class] = {}
         self.modules: dict[ir.Module, Scope] = {}
+        self.literals: dict[Value, Rows] = {}
         self.files: dict[Hashable, Data] = {}
         self.taken: set[Hashable] = set()
 

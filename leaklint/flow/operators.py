@@ -86,6 +86,8 @@ def binary(m: Machine, op: str, left: Value, right: Value, node: ir.Node) -> Val
     if (not a.rows and not b.rows) or "counter" in (a.kind, b.kind) or a.length_of or b.length_of:
         if not any(table.rows and not is_guessed(table.rows) for table in (a, b)):
             return _on_numbers(op, left, right, node)
+    if (op == "&" or (op == "*" and a.single and b.single)) and (hits := compare_with_truth(m, a, b, node)):
+        return hits
     if op in ("&", "|") and (a.sides or b.sides):
         return _on_masks(op, a, b, node)
     if op == "-" and (errors := compare_with_truth(m, a, b, node)):

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import count
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from leaklint.syntax import ir
 
 if TYPE_CHECKING:
     from leaklint.flow.values import Estimator, Invocation
+
+
+tick = count(1).__next__  # a clock that orders everything the interpreter makes
 
 
 @dataclass(eq=False, slots=True)
@@ -54,6 +58,7 @@ class Split:
     bound: tuple[int, float] | None = None  # where a cut falls, if the code shows it: a unit, and a number of them
     call: Invocation | None = None
     splitter: Estimator | None = None
+    born: int = field(default_factory=tick)
 
     def __hash__(self) -> int:
         return self.key
@@ -126,11 +131,11 @@ def is_guessed(rows: Rows) -> bool:
 
 
 def in_order(sides: Iterable[Side]) -> list[Side]:
-    """Sides in the order in which their splits are written, so that no result depends on hashing."""
-    return sorted(sides, key=lambda side: (*_position(side.split.node), side.held))
+    """Sides in the order in which their splits were made, so that no result depends on hashing."""
+    return sorted(sides, key=lambda side: (side.split.born, side.held))
 
 
-def _position(node: ir.Node) -> tuple[str, int, int, int]:
+def position(node: ir.Node) -> tuple[str, int, int, int]:
     place = node.place()
     return place.path, place.cell or 0, place.line, place.column
 
@@ -160,8 +165,8 @@ def _overlap(first: Part, second: Part) -> bool:
     orders_first, orders_second = ({side.split.shuffle for side in own} for own in (own_first, own_second))
     if (orders_first & orders_second) - {0}:
         return False  # two cuts of one shuffled order, with bounds that we cannot compare
-    # A random draw takes rows from every part of its source, whatever else divides it.
-    return 0 not in orders_first or 0 not in orders_second
+    # A random draw, like a round of folds, takes rows from every part of its source, whatever else divides it.
+    return any(all(side.split.shuffle or side.split.kind == "folds" for side in own) for own in (own_first, own_second))
 
 
 def _cuts_cross(first: Side, second: Side) -> bool:

@@ -92,8 +92,9 @@ def _at_positions(table: Data, index: Data) -> Data:
 def _row_at(table: Data, counter: Data, node: ir.Node) -> Data:
     if table.single:
         return _with_marks(table.derive(), frozenset({Hint("piece", node, loop=counter.single)}))
-    whole = not counter.sides or (share_source(counter.length_of, table.rows) and covers(counter.length_of, table.rows))
-    sides = [side for side in counter.sides if side.held or not (whole or counter.length_of)]
+    if covers(table.rows, counter.length_of):
+        table = with_rows(table, counter.length_of)  # `range(len(train))` counts through the training rows
+    sides = [side for side in counter.sides if side.held or not counter.length_of]
     return on_sides(table, sides).copy(single=counter.single)
 
 

@@ -30,7 +30,9 @@ def run(m: Machine, block: ir.Block, scope: Scope) -> Exit:
     for statement in block:
         if not m.callers and not m.loops and m.unrolled == 1:
             m.site_calls.clear()
+        outer, m.statement = m.statement, statement
         left = _RUNNERS[type(statement)](m, statement, scope)
+        m.statement = outer
         # A notebook goes on after a cell that fails, and a stray `return` at the top level is such a cell.
         if left and not (scope.parent is None and block is m.top_level):
             return left

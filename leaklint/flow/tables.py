@@ -65,6 +65,8 @@ def as_data(value: Value | None, depth: int = 0) -> Data:
     members = [as_data(member, depth + 1) for member in value.members() if not isinstance(member, Const)]
     if not members:
         return Data(marks=value.marks, shape=(len(value.items) if value.more is None else value.size, None))
+    if not any(member.rows or member.history() for member in members) and value.more is None:
+        return Data(marks=value.marks, shape=(len(value.items), None))
     whole = side_by_side(members) if _are_one_record(value, members) else on_top(members)
     single = whole.single if whole.single and value.born > whole.single.born else None
     return whole.copy(marks=whole.marks | value.marks, single=single, term=0).map_history(collect)
@@ -121,9 +123,18 @@ def side_by_side(tables: Sequence[Data]) -> Data:
     lead = leader(tables)
     if len(tables) == 1:
         return lead
-    aligned = [align(table, lead.rows) for table in tables]
+    aligned = [_set_apart(align(table, lead.rows)) for table in tables]
     open_ended = [table.dropped for table in tables if table.rest and ANY_COLUMN in table.rest.copies] or [lead.dropped]
     return _union(lead, aligned, frozenset.intersection(*open_ended))
+
+
+def _set_apart(block: Data) -> Data:
+    """Word counts or components, beside other columns: no name that the code reads later means one of them."""
+    rest = block.rest
+    if block.columns or rest is None or rest.copies:
+        return block
+    made = any(mark.use == "fit" and mark.fit for mark in only(Learned, rest.history))
+    return block.derive(columns={f"?{block.born}": rest}, rest=None) if made else block
 
 
 def on_top(tables: Sequence[Data]) -> Data:

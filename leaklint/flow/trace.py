@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from leaklint.flow.marks import NO_HISTORY, History
-from leaklint.flow.rows import Loop, Rows, Source, Split, stack
-from leaklint.flow.values import Data, Estimator, Invocation, tick
+from leaklint.flow.rows import Loop, Rows, Source, Split, stack, tick
+from leaklint.flow.values import Data, Estimator, Invocation
 from leaklint.syntax import ir
 
 
@@ -92,6 +92,7 @@ class Trace:
     choices: list[Choice] = field(default_factory=list)
     saved_models: list[int] = field(default_factory=list)  # when each was saved, on the clock of `born`
     unfollowed: list[tuple[ir.Node, str]] = field(default_factory=list)  # calls on rows, each with the reason
+    statement_of: dict[ir.Node, ir.Node] = field(default_factory=dict)  # for each call and operator
     part_names: dict[tuple[ir.Node, bool], ir.Name] = field(default_factory=dict)  # each side's first variable
     gave_up: str | None = None  # why the run is incomplete
 

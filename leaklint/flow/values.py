@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
-from itertools import count
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from leaklint.catalog.apis import Api
 from leaklint.flow.marks import NO_HISTORY, History
-from leaklint.flow.rows import Loop, Rows, Side
+from leaklint.flow.rows import Loop, Rows, Side, tick
 from leaklint.syntax import ir
 
 if TYPE_CHECKING:
     from leaklint.flow.trace import Fit
 
-tick = count(1).__next__
+
 ANY_COLUMN = "*"
 
 

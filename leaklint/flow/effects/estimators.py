@@ -7,10 +7,10 @@ from collections.abc import Callable
 from leaklint.flow.effects import evaluation, fitting, stopping
 from leaklint.flow.effects.splitting import fold_indices
 from leaklint.flow.effects.statistics import STEP_USES
-from leaklint.flow.iteration import features_and_target
+from leaklint.flow.iteration import as_rows, features_and_target
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import Chosen, Scored, only
-from leaklint.flow.rows import Side, Split
+from leaklint.flow.rows import Side, Split, tick
 from leaklint.flow.scoring import apply_metric, number, predictions_in, record
 from leaklint.flow.selection import on_sides
 from leaklint.flow.tables import add_history, all_data, as_data, blur, combine, history_of
@@ -29,7 +29,6 @@ from leaklint.flow.values import (
     Seq,
     Value,
     term_of,
-    tick,
 )
 
 
@@ -141,7 +140,7 @@ def transform(m: Machine, step: Estimator, call: Invocation) -> Value:
     given = call.get("data")
     if isinstance(given, Seq) and given.bundled:
         return given
-    return fitting.transform(m, step, call, as_data(given))
+    return fitting.transform(m, step, call, as_rows(m, given, call.node))
 
 
 def predict(m: Machine, model: Estimator, call: Invocation) -> Data:
@@ -182,6 +181,8 @@ def call_object(m: Machine, estimator: Estimator, call: Invocation) -> Value:
     if not inputs.rows:
         return Data()
     predicted = fitting.predict(m, estimator, call, inputs, call.args[0] if call.args else None)
+    if estimator.fit:
+        record(m, predictions_in([predicted]), "predicted", call.node, call)
     # A network's output keeps the predictions of the networks before it, since one loss trains them all.
     return add_history(predicted, frozenset(predictions_in(guesses)))
 

@@ -189,7 +189,7 @@ def through(m: Machine, step: Value, call: Invocation, table: Data) -> Data:
 def by_columns(union: Estimator, call: Invocation, table: Data, apply: Callable[[Value, Data], Data]) -> Data:
     """Each step on its own columns, and the results side by side."""
     parts = [
-        apply(step, columns.select(table, keys, call.node) if keys else table)
+        apply(step, columns.select(table, keys, call.node).copy(marks=table.marks) if keys else table)
         for step, keys in union.steps
         if step != Const("drop")
     ]

@@ -6,6 +6,7 @@ from leaklint.flow import operators
 from leaklint.flow.columns import maybe, names_in
 from leaklint.flow.containers import entries, rows_as_list
 from leaklint.flow.indexing import filled_with
+from leaklint.flow.iteration import as_rows
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import Hint, Learned, Use, is_pending, settle
 from leaklint.flow.rows import ANY_TURN, Side, Split, is_guessed, share_source, sides_of
@@ -90,6 +91,8 @@ def dates(m: Machine, call: Invocation) -> Value:
 
 def build_frame(m: Machine, call: Invocation) -> Value:
     table, labels = as_data(call.get("data")), call.get("columns") or call.keywords.get("index")
+    if _is_written_out(source := call.get("data")) and not history_of(labels):
+        table = as_rows(m, source, call.node)
     if not table.rows or (is_guessed(table.rows) and any(map(is_pending, history_of(labels)))):
         return table.derive(rows=(), marks=table.marks | history_of(labels))
     names = names_in(call.get("columns"))
@@ -101,6 +104,15 @@ def build_frame(m: Machine, call: Invocation) -> Value:
     if table.name and call.get("columns") and not names:
         return table.derive(columns={}, rest=table.merged()._replace(copies=frozenset()))
     return table.derive()
+
+
+def _is_written_out(source: Value | None) -> bool:
+    """A small data set typed into the code, by column or by row."""
+    members = source.slots.values() if isinstance(source, Dict) else source.items if isinstance(source, Seq) else ()
+    lists = [member for member in members if isinstance(member, Seq)]
+    return len(lists) == len(members) > 1 and any(
+        isinstance(item, Const) and not isinstance(item.value, str) for each in lists for item in each.items
+    )
 
 
 def test_null(m: Machine, call: Invocation) -> Value:

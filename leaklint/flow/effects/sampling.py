@@ -13,11 +13,11 @@ from leaklint.flow.effects.statistics import is_row_wise
 from leaklint.flow.iteration import as_list
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import Hint, Learned, collect
-from leaklint.flow.rows import Part, Rows, Side, Split, is_guessed, sides_of, source_names, stack
+from leaklint.flow.rows import Part, Rows, Side, Split, is_guessed, sides_of, source_names, stack, tick
 from leaklint.flow.scoring import choose_top, decided, ranked
 from leaklint.flow.selection import on_sides, take
 from leaklint.flow.tables import as_data, history_of, on_top
-from leaklint.flow.values import NONE, Column, Const, Data, Dict, Invocation, Seq, Span, Value, term_of, tick
+from leaklint.flow.values import NONE, Column, Const, Data, Dict, Invocation, Seq, Span, Value, term_of
 from leaklint.syntax import ir
 
 
@@ -47,7 +47,9 @@ def concatenate(m: Machine, call: Invocation) -> Value:
         tables = [as_data(part) for part in (parts.slots.values() if isinstance(parts, Dict) else [parts])]
     if not tables:
         return Data()
-    if is_row_wise(call) or all(table.single for table in tables):
+    turn = next((table.single for table in tables if table.single), None)
+    within_one_row = turn and all(table.single or (not table.rows and table.born > turn.born) for table in tables)
+    if is_row_wise(call) or within_one_row:
         return join_columns(tables, call.node)
     return stacked(m, tables, call.node)
 

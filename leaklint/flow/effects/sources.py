@@ -6,9 +6,9 @@ from leaklint.flow.containers import map_data
 from leaklint.flow.iteration import as_list
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import Hint, Predicted
-from leaklint.flow.rows import ANY_TURN, Part, Source, is_guessed, sides_of, source_names
+from leaklint.flow.rows import ANY_TURN, Part, Side, Source, Split, is_guessed, sides_of, source_names, tick
 from leaklint.flow.scoring import predictions_in, record
-from leaklint.flow.selection import take
+from leaklint.flow.selection import on_sides, take
 from leaklint.flow.tables import all_data, as_data, history_of
 from leaklint.flow.values import (
     NONE,
@@ -24,7 +24,6 @@ from leaklint.flow.values import (
     Seq,
     Value,
     term_of,
-    tick,
 )
 from leaklint.syntax import ir
 
@@ -47,12 +46,21 @@ def read(m: Machine, call: Invocation) -> Value:
         table.rows[0].source.call = call
         if key:
             m.files[key] = table.derive()
+    if (subset := call.keywords.get("subset")) and "validation_split" in call.keywords and "seed" in call.keywords:
+        table = _subset_of_folder(m, call, table, held=subset == Const("validation"))
     if call.get("dates") or call.has("timed"):
         table.rows[0].source.timed = True
     if call.has("labelled") and (call.has("pair") or call.keywords.get("return_X_y") == Const(True)):
         return Seq((table, table.derive(columns={"target": _LABELS}, rest=None)))
     hints = frozenset() if m.trace.fits else frozenset({Hint("read", call.node)})
     return table.copy(marks=table.marks | hints, kind="opaque" if call.has("parts") else "")
+
+
+def _subset_of_folder(m: Machine, call: Invocation, table: Data, *, held: bool) -> Data:
+    """One side of a split that a reader makes. Two calls agree on the sides only if their seeds do."""
+    folder = m.files.setdefault(term_of(call.get("path")), table)
+    key = hash((folder.rows, term_of(call.keywords["seed"])))
+    return on_sides(folder, [Side(Split(key, call.node, "holdout", key, call=call), held)])
 
 
 def generate(m: Machine, call: Invocation) -> Value:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from leaklint.flow.containers import map_data
 from leaklint.flow.effects.sources import positions
-from leaklint.flow.iteration import as_list
+from leaklint.flow.iteration import as_list, as_rows
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import Learned, only
-from leaklint.flow.rows import Side, Split, sides_of
+from leaklint.flow.rows import Side, Split, sides_of, tick
 from leaklint.flow.selection import on_sides, take
 from leaklint.flow.tables import all_data, as_data
 from leaklint.flow.values import (
@@ -23,7 +23,6 @@ from leaklint.flow.values import (
     Span,
     Value,
     term_of,
-    tick,
 )
 
 
@@ -37,31 +36,28 @@ def _random_key(table: Data, seed: Value | None, *settings: object) -> int:
     return hash((table.rows, table.order, resampled, term_of(seed), *settings)) if seed else tick()
 
 
-def _side_of(m: Machine, value: Value, sides: list[Side], call: Invocation) -> Value:
-    def part(table: Data) -> Data:
-        return (
-            on_sides(table, sides).copy(single=table.single if isinstance(value, Seq) else None)
-            if table.rows
-            else table
-        )
+def _side_of(value: Value, sides: list[Side]) -> Value:
+    return map_data(value, lambda table: on_sides(table, sides) if table.rows else table)
 
-    if (isinstance(value, Seq) and value.more is None) or (isinstance(value, Data) and not value.rows):
-        value = as_data(value)
-        value = (
-            value.derive(
-                rows=_first_table(call.args).rows or m.new_rows(call.node, "unknown"),
-                kind="index" if not value.merged().origins else "",
-            )
-            if not value.rows
-            else value
-        )
+
+def _splittable(m: Machine, value: Value, call: Invocation) -> Value:
+    """An argument of a split, as rows: a table, a list of records, or positions."""
+    if isinstance(value, Instance):
+        return as_list(m, value, call.node)
     if isinstance(value, Seq) and isinstance(value.more, Data) and value.more.kind == "counter":
-        value = positions(m, value.more, call.node)
-    return map_data(value, part)
+        return positions(m, value.more, call.node)
+    if isinstance(value, Seq) and value.more is not None and _first_table([value]).rows:
+        return value
+    table = as_rows(m, value, call.node)
+    return (
+        table.copy(single=None)
+        if table.rows
+        else table.derive(rows=m.new_rows(call.node, "unknown"), kind="index" if table.options else "")
+    )
 
 
 def hold_out(m: Machine, call: Invocation) -> Value:
-    values = [as_list(m, arg, call.node) if isinstance(arg, Instance) else arg for arg in call.args]
+    values = [_splittable(m, arg, call) for arg in call.args]
     values = values[:1] if call.has("named-parts") else values
     table = _first_table(values)
     shuffled = call.constant("shuffle", not call.has("ordered")) is not False
@@ -76,7 +72,7 @@ def hold_out(m: Machine, call: Invocation) -> Value:
     order = _random_key(table, seed, stratified, key if stratified else 0) if shuffled else table.order
     split = Split(key, call.node, "holdout", order, call=call)
     m.trace.splits.append(split)
-    parts = [_side_of(m, value, [Side(split, held)], call) for value in values for held in (False, True)]
+    parts = [_side_of(value, [Side(split, held)]) for value in values for held in (False, True)]
     if call.has("named-parts"):
         return Dict(slots=dict(zip(("train", "test"), parts, strict=False)))
     if len(values) > 1:
@@ -87,7 +83,7 @@ def hold_out(m: Machine, call: Invocation) -> Value:
 def partition(m: Machine, call: Invocation) -> Value:
     """A split into any number of parts, each of which is held out from those before it."""
     source, sizes = call.get("data") or Data(), call.get("sizes")
-    value = as_list(m, source, call.node) if isinstance(source, Instance) else source
+    value = _splittable(m, source, call)
     table = _first_table([value])
     if call.has("ordered"):
         if not isinstance(sizes, Seq) or sizes.more is not None:
@@ -109,7 +105,7 @@ def partition(m: Machine, call: Invocation) -> Value:
         ]
         for position in range(count)
     ]
-    return Seq(tuple(_side_of(m, value, each, call) for each in sides))
+    return Seq(tuple(_side_of(value, each) for each in sides))
 
 
 def folds(m: Machine, cv: Value | None, table: Data, groups: Value | None, call: Invocation) -> Split:
@@ -127,8 +123,11 @@ def folds(m: Machine, cv: Value | None, table: Data, groups: Value | None, call:
     key = _random_key(table, seed, splitter.name if splitter else term_of(cv), term_of(settings.get("folds")))
     unseen = isinstance(cv, Data) and bool(cv.rows)
     columns = as_data(groups).merged().origins or frozenset("?") if groups and not unseen else frozenset()
-    order = 0 if unseen or settings.has("ordered") else key if shuffled else table.order
-    split = Split(key, call.node, "folds", order, columns, call=call, splitter=splitter)
+    order = 0 if settings.has("ordered") else key if shuffled else table.order
+    by_hand = unseen or settings.has("predefined")
+    split = Split(
+        key, call.node, "folds", 0 if by_hand else order, columns, across=by_hand, call=call, splitter=splitter
+    )
     m.trace.splits.append(split)
     return split
 

@@ -9,7 +9,7 @@ from leaklint.flow.machine import Machine
 from leaklint.flow.marks import Hint, History, Learned, Predicted, Scored, Use, is_pending, only
 from leaklint.flow.rows import EXPRESSION_ROWS, is_guessed, share_source, sides_of, source_names, stack
 from leaklint.flow.selection import length_of
-from leaklint.flow.tables import add_history, all_data, as_data, blur, history_of, leader
+from leaklint.flow.tables import add_history, all_data, as_data, blur, combine, history_of, leader
 from leaklint.flow.values import Column, Const, Data, Dict, Invocation, Seq, Value, blend, term_of
 
 _ALL_ROWS = (None, 0, "index", "rows")
@@ -34,6 +34,8 @@ def reduce(m: Machine, call: Invocation) -> Value:
     table = as_data(subject(call))
     if isinstance(subject(call), Const) and call.has("of-column"):
         table = columns.pick(Data(EXPRESSION_ROWS, rest=Column(frozenset("*"))), columns.names_in(subject(call)) or [])
+    if table.rows and _is_across_tables(subject(call), table, call):
+        return table.derive()
     if table.kind == "window" or (table.rows and (table.single or is_row_wise(call))):
         rowwise = table.derive()
         return rowwise if table.kind == "window" else blur(rowwise).derive(columns={}, rest=blur(rowwise).merged())
@@ -42,6 +44,17 @@ def reduce(m: Machine, call: Invocation) -> Value:
     if call.has("by-name"):
         return _aggregate(m, table, call)
     return summarise(m, table, call, call.name)
+
+
+def _is_across_tables(value: Value, table: Data, call: Invocation) -> bool:
+    """A mean over several models' predictions has one value for each row."""
+    if call.constant("axis") != 0 and call.name != "sum":
+        return False
+    if isinstance(value, Seq):
+        return all(isinstance(member, Data) and not member.single for member in value.members())
+    return call.get("axis") is not None and any(
+        mark.fit and mark.fit.target for mark in only(Predicted, table.history())
+    )
 
 
 def summarise(m: Machine, table: Data, call: Invocation, name: str) -> Data:
@@ -102,6 +115,8 @@ def _aggregate(m: Machine, table: Data, call: Invocation) -> Data:
 def relate(m: Machine, call: Invocation) -> Value:
     """A correlation, test or cross table: one statistic of several columns."""
     tables = [table for table in map(as_data, call.everything()) if table.rows]
+    if tables and tables[0].kind == "window":
+        return combine(tables, None, call.node)
     if not tables or any(type(mark) is Predicted for table in tables for mark in table.history()) or tables[0].single:
         return Data(marks=frozenset(mark for mark in history_of(*call.everything()) if is_pending(mark)))
     lead = leader(tables)

@@ -9,9 +9,10 @@ from leaklint.flow.effects.statistics import learns_nothing
 from leaklint.flow.iteration import features_and_target
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import Predicted, Scored, only
+from leaklint.flow.rows import tick
 from leaklint.flow.scoring import number, record
 from leaklint.flow.trace import Choice
-from leaklint.flow.values import NONE, Const, Data, Dict, Either, Estimator, Invocation, Seq, Value, tick
+from leaklint.flow.values import NONE, Const, Data, Dict, Either, Estimator, Invocation, Seq, Value
 
 WATCHED = object()
 
