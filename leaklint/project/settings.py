@@ -211,8 +211,9 @@ def _globs(patterns: Iterable[str], folder: str) -> Globs:
 
 
 def _apis(value: Any) -> tuple[Mapping[str, Any], ...]:
-    from leaklint.catalog.apis import load_catalog
+    from leaklint.catalog.apis import check_entry
 
     tables = tuple(_table(item) for item in _typed(value, list, "a list of tables, each under [[tool.leaklint.api]]"))
-    load_catalog(tables)
+    for table in tables:
+        check_entry(table)
     return tables

@@ -84,7 +84,7 @@ def _fit(text: str, spans: Sequence[tuple[int, int]], width: int) -> tuple[str, 
     first, last = 0, len(glyphs)
     if edges[-1] > width:
         room = width - 2 * len(_CUT)
-        left = min(edges[index(focus_end)] + _LEAD_IN - room, edges[index(focus)] - _LEAD_IN)
+        left = min(min(edges[index(focus_end)] + _LEAD_IN, edges[-1]) - room, edges[index(focus)] - _LEAD_IN)
         first = next(each for each, edge in enumerate(edges) if edge >= left) if left > len(_CUT) else 0
         limit = edges[first] + room + len(_CUT)
         if edges[-1] > limit:

@@ -79,3 +79,15 @@ def test_the_settings_in_the_docs_are_accepted(project, page):
     for example in examples:
         file = project.write("pyproject.toml", example)
         assert settings_for(".").file == file
+
+
+@pytest.mark.parametrize(("call", "code"), [("prep.whiten(X)", "LK104"), ("features.top_markers(y, X)", "LK101")])
+def test_the_in_house_apis_in_the_docs_are_followed(project, leaky, call, code):
+    program = leaky.replace("StandardScaler().fit_transform(X)", call)
+    project.write("train.py", "from housekit import features, prep\n" + program)
+    assert project.codes() == []
+    project.write(
+        "pyproject.toml",
+        re.search(r"(\[\[tool.leaklint.api]]\n.*?)```", (DOCS / "settings.md").read_text(), re.DOTALL)[1],
+    )
+    assert project.codes() == [code]
