@@ -25,6 +25,7 @@ def with_deep_stack(work: Callable[[], T], seconds: float | None = None) -> T:
         return work()
     results: list[T] = []
     errors: list[BaseException] = []
+    ended = threading.Event()  # a `join` that Ctrl-C breaks would mark the running thread as ended
 
     def run() -> None:
         usual_depth = sys.getrecursionlimit()
@@ -35,8 +36,9 @@ def with_deep_stack(work: Callable[[], T], seconds: float | None = None) -> T:
             errors.append(error)
         finally:
             sys.setrecursionlimit(usual_depth)
+            ended.set()
 
-    thread = threading.Thread(target=run, name=_THREAD_NAME, daemon=True)  # so that Ctrl-C need not wait for it
+    thread = threading.Thread(target=run, name=_THREAD_NAME)
     with _one_at_a_time:
         usual_size = threading.stack_size(limits.STACK_BYTES)
         try:
@@ -44,11 +46,11 @@ def with_deep_stack(work: Callable[[], T], seconds: float | None = None) -> T:
         finally:
             threading.stack_size(usual_size)
         try:
-            thread.join(seconds)
+            ended.wait(seconds)
         finally:
             if not results and not errors:  # also after Ctrl-C
                 _interrupt(thread)
-        thread.join()
+            thread.join()  # Python aborts if it exits while a thread is inside libcst
     if errors:
         raise errors.pop()
     if not results:

@@ -39,11 +39,23 @@ def outline_document(document: Document, digest: str, trigger_words: frozenset[b
 
 
 def _has_trigger(text: str, trigger_words: frozenset[bytes]) -> bool:
-    def mentions(text: str) -> bool:
-        return not trigger_words.isdisjoint(text.encode().translate(_WORDS_ONLY).split())
+    def mentioned(text: str) -> list[str]:
+        return [word.decode() for word in trigger_words.intersection(text.encode().translate(_WORDS_ONLY).split())]
 
-    # Most files fail the first test, which is the quicker by far. Prose is full of words such as "fit".
-    return mentions(text) and ("get_ipython" in text or mentions(_STRING_OR_COMMENT.sub(_without_prose, text)))
+    if not mentioned(text):  # most files end here, and this is the quickest step by far
+        return False
+    code = text if "get_ipython" in text else _STRING_OR_COMMENT.sub(_without_prose, text)
+    return any(not (word.isalpha() and word.islower()) or _may_be_called(word, code) for word in mentioned(code))
+
+
+def _may_be_called(word: str, code: str) -> bool:
+    """A plain word such as `cv` or `train` is more often a variable, or the file's own function, than an API."""
+    return bool(
+        re.search(rf"\.[\s\\]*+{word}\b", code)
+        or (re.search(rf"\b{word}[\s\\)]*+\(", code) and not re.search(rf"(?m)^def {word}\(", code))
+        or ("getattr" in code and re.search(rf"""["']{word}["']""", code))
+        or any(name.endswith(f".{word}") for name, _ in _imports(code))
+    )
 
 
 def _without_prose(match: re.Match[str]) -> str:

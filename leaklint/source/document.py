@@ -54,7 +54,9 @@ def read_document(path: str, content: bytes | str) -> Document:
     try:
         text = decode_source(content) if isinstance(content, bytes) else content
     except (SyntaxError, ValueError, LookupError) as error:
-        raise UnreadableError(f"it is not UTF-8, and no coding line names its encoding ({error})") from error
+        raise UnreadableError(
+            f"it cannot be decoded: save it as UTF-8, or name its encoding in a coding line ({error})"
+        ) from error
     if "\0" in text:
         raise UnreadableError("it has null bytes, so it is not Python source (UTF-16, perhaps: save it as UTF-8)")
     return Document(path, (make_cell(None, text),))

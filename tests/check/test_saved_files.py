@@ -54,7 +54,7 @@ def test_a_notebook_in_another_language_is_skipped(project):
         ("a.ipynb", "version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
         ("a.ipynb", '{"cells": [3]}', "not laid out"),
         ("a.ipynb", "[" * 100_000, "JSON"),
-        ("a.py", b"x = '\xe9'", "not UTF-8"),
+        ("a.py", b"x = '\xe9'", "cannot be decoded"),
         ("a.py", b"# coding: hex\n", "encoding"),
         ("a.py", "model.fit(X)".encode("utf-16-le"), "null bytes"),
         ("a.py", "<<<<<<< HEAD\nmodel.fit(X)\n=======\nx\n>>>>>>> b\n", "merge conflict"),
@@ -83,5 +83,5 @@ def test_python_2_prints_cost_only_themselves(project, leaky):
 
 
 def test_broken_syntax_is_no_finding_where_nothing_could_leak(project):
-    project.write("a.py", '"""Make it fit."""\nprint "done"  # fit\n')
+    project.write("a.py", '"""Make it fit."""\nprint "done"  # fit\ncv = train + 1\n')
     assert project.codes() == []
