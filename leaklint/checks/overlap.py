@@ -46,9 +46,14 @@ def _trained_through_folds(fit: Fit, evaluation: Evaluation) -> Fit | None:
 
 def _passed_off_as_held_out(evaluations: Evaluations, score: Score, fit: Fit) -> Iterator[Leak]:
     """The model's only score is on its own training rows, and the code shows that this was not the plan."""
-    if score.features.single or not covers(score.rows, fit.rows):
+    if score.features.single:
         return
-    if same(score.rows, fit.rows):
+    if not covers(score.rows, fit.rows):
+        own = in_order(sides_of(score.rows) - sides_of(fit.rows))
+        set_aside = [side for side in own if side.split.kind == "sample" or (side.split.kind == "cut" and side.held)]
+        if set_aside and covers(fit.rows, score.rows) and not evaluations.held_out:
+            yield Leak("LK201", fit.node, score, set_aside[0].split)
+    elif same(score.rows, fit.rows):
         tests = [side for side in sides_of(score.rows) if evaluations.is_test_side(side) and side.split.kind != "folds"]
         resplit = any(not side.held and side.split.kind in ("holdout", "folds") for side in sides_of(score.rows))
         if tests and not resplit and _trains_others(evaluations, in_order(tests)[-1]):

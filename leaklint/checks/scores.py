@@ -93,7 +93,10 @@ class Evaluations:
         if covers(score.rows, score.fit.features.rows):
             as_test_set = score.kind == "metric" and _read_twice(score.fit.features, score.features)
             return Evaluation(score, trained_on, frozenset()) if as_test_set else None  # else a training score
-        if overlap(score.rows, trained_on) and not any(map(self.is_test_side, sides)):
+        bounded = any(side.split.bound and not side.held for side in sides_of(trained_on) - sides_of(score.rows))
+        if overlap(score.rows, trained_on) and not any(
+            self.is_test_side(side) or (bounded and side.held and side.split.bound) for side in sides
+        ):
             return None
         if score.kind == "predicted" and not self._surely_labelled(sides):
             return None

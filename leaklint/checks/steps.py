@@ -7,8 +7,8 @@ from collections.abc import Hashable, Iterator
 from leaklint.checks.leak import Declared, Leak
 from leaklint.checks.scores import Evaluation, Evaluations
 from leaklint.flow import Trace
-from leaklint.flow.marks import Learned, only
-from leaklint.flow.rows import covers, overlap, sides_of
+from leaklint.flow.marks import History, Learned, only
+from leaklint.flow.rows import Part, covers, overlap, sides_of
 
 _CODES = {"encode": "LK102", "resample": "LK103", "scale": "LK104", "impute": "LK105", "fit": "LK106"}
 
@@ -33,7 +33,9 @@ def _saw_scored_rows(step: Learned, evaluation: Evaluation) -> bool:
     own = sides_of(step.rows) - sides_of(evaluation.rows)
     if any(side.split.kind == "folds" and not side.held for side in own):
         return False  # an out-of-fold feature: no row's value was learned from that row
-    return overlap(step.rows, evaluation.rows)
+    # The rows of one class lie on both sides of any split.
+    classes = {side for side in own if side.split.by_class and side.split.columns & evaluation.target}
+    return overlap(tuple(Part(part.source, part.sides - classes) for part in step.rows), evaluation.rows)
 
 
 def _code(step: Learned, evaluation: Evaluation) -> str | None:
@@ -45,8 +47,8 @@ def _code(step: Learned, evaluation: Evaluation) -> str | None:
             return None  # a mask or a cut may well put the stacked parts back where they came from
         balanced_on_target = step.name != "balance" or supervised or not evaluation.target
         # Drawing from the test rows alone is a bootstrap of the score, and from the training rows alone is bagging.
-        on_both_sides = step in evaluation.scored_history and (
-            step in evaluation.training_history or not evaluation.score.fit
+        on_both_sides = _is_among(step, evaluation.scored_history) and (
+            _is_among(step, evaluation.training_history) or not evaluation.score.fit
         )
         return (
             "LK103"
@@ -59,12 +61,16 @@ def _code(step: Learned, evaluation: Evaluation) -> str | None:
         and (by_hand or (step.fit and step.fit.model.effect != "encodes-target"))
     ):
         return None if by_hand else "LK106"
-    reaches_model = step in evaluation.training_history or (by_hand and step.use != "select")
+    reaches_model = _is_among(step, evaluation.training_history) or (by_hand and step.use != "select")
     if _only_scored(step, evaluation) and not (supervised and reaches_model):
-        return "LK202" if step in evaluation.scored_history else None
+        return "LK202" if _is_among(step, evaluation.scored_history) else None
     if step.use == "select":
         return "LK101" if supervised else "LK106"
     return "LK102" if supervised and by_hand else _CODES.get(step.use or "")
+
+
+def _is_among(step: Learned, history: History) -> bool:
+    return any(other.node is step.node and other.rows == step.rows for other in only(Learned, history))
 
 
 def _only_scored(step: Learned, evaluation: Evaluation) -> bool:

@@ -10,7 +10,7 @@ from leaklint.checks.scores import Evaluation, Evaluations
 from leaklint.flow.marks import Hint, Learned, only
 from leaklint.flow.rows import Split, position, same, stack
 from leaklint.flow.values import ANY_COLUMN, Data
-from leaklint.flow.words import mentions
+from leaklint.flow.words import names_entity
 from leaklint.syntax import ir
 
 
@@ -50,13 +50,13 @@ def _group_evidence(
 ) -> tuple[ir.Node | None, str | None] | None:
     if split.kind == "folds" and split.columns and (split.splitter is None or split.splitter.effect == "splitter"):
         return None, _spelled(split.columns)  # groups were given to a splitter that ignores them
-    if not split.shuffle:
+    if not split.shuffle and not (split.splitter and split.splitter.has("each-row")):
         return None
     copied_at = {step.node for step in only(Learned, evaluation.history) if step.use == "resample"}
     for hint in _hints(evaluation, "repeated", "group"):
-        if hint.node in copied_at:
-            continue  # that is LK103
-        entities = frozenset(name for name in hint.columns if mentions(load_catalog(), "entities", name))
+        if hint.node in copied_at or hint.born > split.born:
+            continue  # copies are LK103, and rows that multiply after the split stay on their side
+        entities = frozenset(name for name in hint.columns if names_entity(load_catalog(), name))
         if entities or (hint.kind == "repeated" and not hint.columns):
             return hint.node, _spelled(entities)
     return (
@@ -83,7 +83,7 @@ def shuffled_time(evaluations: Evaluations, declared: Declared) -> Iterator[Leak
         ahead = (
             [hint for hint in only(Hint, fit.target.history()) if hint.kind == "future"] if fit and fit.target else []
         )
-        evidence = _hints(evaluation, "lag", "future") or ahead
+        evidence = [hint for hint in _hints(evaluation, "lag", "future") or ahead if hint.born < split.born]
         if evidence or _applies(evaluation, declared.times):
             node = evidence[0].node if evidence else None
             yield Leak(
@@ -111,7 +111,13 @@ def target_in_features(evaluations: Evaluations, declared: Declared) -> Iterator
         names = [*(_identity(fit.target) if aligned else ()), *declared.outcomes]
         if name := next((name for name in names if _surely_has(fit.features, name)), None):
             node = fit.node
-            yield Leak("LK304", node, evaluation.score, evaluation.split, column=name.lstrip("="))
+            yield Leak(
+                "LK304",
+                node,
+                evaluation.score,
+                evaluation.split,
+                column=f"[:, {name.partition(':')[2]}]" if name[0] == "@" else name.lstrip("="),
+            )
 
 
 def _identity(target: Data) -> list[str]:
@@ -124,6 +130,6 @@ def _identity(target: Data) -> list[str]:
 
 def _surely_has(features: Data, name: str) -> bool:
     unnamed = features.rest is not None and ANY_COLUMN in features.rest.copies
-    if unnamed and not name.startswith("=") and name not in features.dropped and name not in features.columns:
+    if unnamed and name[0] not in "=@" and name not in features.dropped and name not in features.columns:
         return True
     return name in features.merged().copies

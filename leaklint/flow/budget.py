@@ -12,6 +12,8 @@ UNROLLED_TURNS = 48
 ALTERNATIVES = 12
 # Known items kept in a list, and characters in a computed string.
 ITEMS = 2_000
+# Names that one formatted string may stand for, as f"lag{n}" does in a loop.
+NAMES = 64
 # How far lists within lists are searched for data.
 NESTING = 5
 

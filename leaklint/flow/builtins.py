@@ -216,6 +216,8 @@ def _number(m: Machine, call: Invocation) -> Value:
     value = _first(call)
     if not isinstance(value, Const):
         return as_data(value).copy(parent=None)
+    if call.name == "str":
+        return Const(str(value.value))
     if call.name == "int" and isinstance(value.value, float) and abs(value.value) < 1e30:
         return Const(int(value.value))
     return value if call.name == type(value.value).__name__ else Data(term=hash((call.name, term_of(value))))
@@ -307,7 +309,9 @@ def extend(m: Machine, seq: Seq, more: Value, call: Invocation) -> None:
     turns = [loop for loop in m.loops if loop.born > seq.born]
     added = as_list(m, map_data(more, lambda table: gathered(m, table, turns, call.node)), call.node)
     if turns and added.items:
-        added = Seq(more=any_member(added), marks=added.marks, kind=added.kind)
+        for item in added.items:
+            append(m, seq, item, call.node)
+        added = replace(added, items=())
     m.heap.become(seq, concatenated(seq, replace(added, marks=added.marks | m.control), call.node))
 
 
@@ -339,5 +343,11 @@ def string_method(m: Machine, text: str, name: str, call: Invocation) -> Value:
             return Const(getattr(text, name)(plain[0]))
         if name == "split" and plain != [""]:
             return Seq(tuple(map(Const, text.split(plain[0] if plain else None))))
+    if name == "format" and len(pieces := text.split("{}")) == len(call.args) + 1:
+        return operators.formatted(
+            [part for pair in zip(map(Const, pieces), (*call.args, Const("")), strict=True) for part in pair]
+        )
+    if name == "find" and len(plain) == len(call.args) == 1:
+        return Const(text.find(plain[0]))
     mixed = as_data(rowwise.mix(m, call))
     return mixed.copy(term=hash((text, name, mixed.term)))

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from leaklint.flow import budget
 from leaklint.flow.marks import NO_HISTORY, Hint, History, Learned, Predicted, Scored, only
 from leaklint.flow.tables import add_history, align, history_of, named_part
-from leaklint.flow.values import ANY_COLUMN, BLANK, Column, Const, Data, Seq, Value, blend, term_of
+from leaklint.flow.values import ANY_COLUMN, BLANK, Column, Const, Data, Seq, Span, Value, blend, term_of
 from leaklint.syntax import ir
 
 
@@ -51,6 +52,8 @@ def select(table: Data, key: Value | None, node: ir.Node) -> Data:
         chosen = drop(table, key.options)
     elif labels := _labels_in(key):
         chosen = _by_labels(table, labels)
+    elif isinstance(key, Const) and isinstance(key.value, int):
+        chosen = _at_positions(table, f"#{key.value}", [key.value])
     elif isinstance(key, Seq) and len(key.members()) > 1:
         chosen = maybe(table)
     else:
@@ -58,6 +61,32 @@ def select(table: Data, key: Value | None, node: ir.Node) -> Data:
     if marks := selection_marks(history_of(key), node):
         chosen = chosen.copy(marks=chosen.marks | marks)
     return chosen
+
+
+def by_positions(table: Data, span: Span) -> Data:
+    lower, upper = (
+        bound.value if isinstance(bound, Const) else bound for bound in (span.lower or Const(0), span.upper)
+    )
+    sure: Sequence[int] = ()
+    if isinstance(lower, int) and span.step is None:
+        sure = (
+            [-1]
+            if upper is None
+            else range(lower, upper)[: budget.ITEMS]
+            if isinstance(upper, int) and lower >= 0
+            else ()
+        )
+    return _at_positions(table, f"#{hash((term_of(span.lower), term_of(span.upper)))}", sure)
+
+
+def _at_positions(table: Data, symbol: str, positions: Sequence[int]) -> Data:
+    """Positions name the same columns only in one layout of the table."""
+    picked = some_columns(table, symbol)
+    if picked.rest is None or ANY_COLUMN not in table.merged().copies or table.single:
+        return picked
+    layout = hash((table.dropped, frozenset(table.columns)))
+    copies = frozenset(f"@{layout}:{position}" for position in positions)
+    return picked.derive(rest=picked.rest._replace(copies=copies), groups=table.groups, inside=table.inside)
 
 
 def some_columns(table: Data, symbol: str) -> Data:
@@ -157,6 +186,10 @@ def assign(table: Data, key: Value | None, value: Data, *, partly: bool = False)
     names = names_in(key)
     if names is None and isinstance(key, Data) and key.kind != "labels" and not key.rows and key.term:
         names = [_symbol(key)]  # a computed name, as in f"{name}_mean", makes a new column
+        marks |= {hint for hint in only(Hint, value.history()) if hint.kind == "lag"}
+        value = value.map_history(
+            lambda history: frozenset(k for k in history if not (type(k) is Hint and k.kind == "future"))
+        )
     if names is None:
         history = frozenset(mark for mark in value.merged().history if not _needs_certainty(mark) or partly)
         changed = table.map_columns(

@@ -8,10 +8,10 @@ from dataclasses import replace
 from leaklint.flow import budget
 from leaklint.flow.heap import join, join_all
 from leaklint.flow.machine import Machine
-from leaklint.flow.marks import NO_HISTORY, Hint, History, Learned, Predicted, collect, only
+from leaklint.flow.marks import NO_HISTORY, Hint, History, Learned, Predicted, collect, hint, is_pending, only
 from leaklint.flow.rows import ANY_TURN, Loop, Rows, covers, is_guessed, same
-from leaklint.flow.tables import history_of, on_top
-from leaklint.flow.values import OTHER_KEY, OTHER_VALUE, Const, Data, Dict, Seq, Value
+from leaklint.flow.tables import add_history, as_data, blur, history_of, on_top
+from leaklint.flow.values import ANY_COLUMN, OTHER_KEY, OTHER_VALUE, Const, Data, Dict, Seq, Value
 from leaklint.syntax import ir
 
 
@@ -108,9 +108,11 @@ def gathered(m: Machine, table: Data, turns: Sequence[Loop], node: ir.Node) -> D
         table = table.map_history(lambda marks: frozenset(mark for mark in marks if not own(mark)))
     if table.single in turns:
         inner = turns[turns.index(table.single) + 1 :]
-        pieces = [hint for hint in only(Hint, table.marks) if hint.kind == "piece" and hint.loop in inner]
+        pieces = inner and [
+            each for each in only(Hint, table.marks) if each.kind == "piece" and each.loop in (*inner, ANY_TURN)
+        ]
         if pieces or m.unrolled > table.single.unrolled:
-            return table.copy(marks=table.marks | {Hint("repeated", node)})
+            return table.copy(marks=table.marks | {hint("repeated", node)})
         if any(loop.kind == "other" and loop.size for loop in inner) and not only(Predicted, table.history()):
             return table.copy(marks=table.marks | {copies(m.callers, table.rows, node)})
     return table
@@ -122,7 +124,8 @@ def copies(callers: tuple[ir.Node, ...], rows: Rows, node: ir.Node) -> Learned:
 
 def are_copies(first: Data, second: Data) -> bool:
     """Whether stacking them holds some rows twice."""
-    if not (first.rows and second.rows) or first.merged().origins != second.merged().origins:
+    origins = first.merged().origins, second.merged().origins
+    if not (first.rows and second.rows) or not (origins[0] == origins[1] or ANY_COLUMN in origins[0] & origins[1]):
         return False
     if only(Predicted, first.history() | second.history()) or not first.merged().origins:
         return False
@@ -161,6 +164,10 @@ def look_up(mapping: Dict, key: Value) -> Value | None:
     values = [value for slot, value in mapping.slots.items() if slot is not OTHER_KEY]
     if not values:
         return None
+    if isinstance(key, Data) and key.rows and (key.single or not is_guessed(key.rows)):
+        table = [mapping.slots.get(OTHER_KEY), *values]
+        if all(isinstance(value, Const | Data) and not as_data(value).rows for value in values):
+            return add_history(blur(key), frozenset(filter(is_pending, history_of(*table))))
     return with_marks(
         any_member(Seq(tuple(values))), history_of(key) if isinstance(key, Data) and not key.rows else NO_HISTORY
     )

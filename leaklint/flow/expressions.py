@@ -35,7 +35,6 @@ from leaklint.flow.values import (
     Span,
     Super,
     Value,
-    term_of,
 )
 from leaklint.syntax import ir
 
@@ -245,11 +244,7 @@ def _filtered(element: Value, tests: list[Data]) -> Value:
 
 
 def _formatted(m: Machine, node: ir.Formatted, scope: Scope) -> Value:
-    parts = [evaluate(m, part, scope) for part in node.parts]
-    if all(isinstance(part, Const) for part in parts):
-        return Const("".join(str(part.value) for part in parts if isinstance(part, Const))[: budget.ITEMS])
-    rows = [part for part in parts if isinstance(part, Data) and part.single and part.rows]
-    return (blur(rows[0]) if rows else Data()).copy(term=hash(tuple(map(term_of, parts))))
+    return operators.formatted([evaluate(m, part, scope) for part in node.parts])
 
 
 def _walrus(m: Machine, node: ir.Walrus, scope: Scope) -> Value:

@@ -46,8 +46,7 @@ def get_item(m: Machine, owner: Value, key: Value, node: ir.Node) -> Value:
             if isinstance(found, Seq):
                 found.born = owner.born  # it outlives the turn that first asks for it
             put(m, owner, key, found)
-        if isinstance(key, Data) and key.rows and not is_guessed(key.rows) and not as_data(found).rows:
-            return _looked_up(as_data(found), key)
+
         return found or m.unknown(node)
     if isinstance(owner, Instance):
         return m.call_method(owner, "__getitem__", Invocation(node, [key]))
@@ -133,10 +132,10 @@ def _kept_kind(table: Data) -> str:
 
 
 def _columns_at(table: Data, key: Value, node: ir.Node) -> Data:
-    if isinstance(key, Span):
-        picked = columns.some_columns(table, f"#{hash((term_of(key.lower), term_of(key.upper)))}")
-        return picked.copy(marks=picked.marks | columns.selection_marks(history_of(key.lower, key.upper), node))
-    return columns.select(table, key, node)
+    if not isinstance(key, Span):
+        return columns.select(table, key, node)
+    picked = columns.by_positions(table, key)
+    return picked.copy(marks=picked.marks | columns.selection_marks(history_of(key.lower, key.upper), node))
 
 
 def _is_tuple(node: ir.Node) -> bool:
@@ -284,6 +283,8 @@ def filled_with(filler: Data, node: ir.Node) -> Data:
     filler = filler.map_history(
         lambda marks: frozenset(filter(None, (as_imputer(k) if type(k) is Predicted else k for k in marks)))
     )
+    if drawn := [mark._replace(use="impute") for mark in only(Learned, filler.marks) if mark.use == "resample"]:
+        filler = add_history(filler, frozenset(drawn))  # gaps filled with values drawn from other rows
     return filler.map_columns(
         lambda c: Column(history=settle(c.history, "impute", node)),
         marks=settle(frozenset(only(Learned, filler.marks)), "impute", node) if not filler.rows else NO_HISTORY,

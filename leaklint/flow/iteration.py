@@ -8,7 +8,7 @@ from leaklint.flow import budget
 from leaklint.flow.containers import any_member, entries, map_data, rows_as_list, with_marks
 from leaklint.flow.indexing import opaque_part
 from leaklint.flow.machine import Machine
-from leaklint.flow.marks import Hint
+from leaklint.flow.marks import hint
 from leaklint.flow.rows import ANY_TURN, Loop
 from leaklint.flow.tables import as_data
 from leaklint.flow.values import RAW, Column, Const, Data, Dict, Either, Instance, Invocation, Seq, Value, term_of
@@ -27,7 +27,7 @@ def as_list(m: Machine, value: Value, node: ir.Node) -> Seq:
         return _records(m, value, node)
     table = as_data(value)
     if table.groups is not None:
-        group = table.derive(marks=table.marks | {Hint("group", node, table.groups.origins)})
+        group = table.derive(marks=table.marks | {hint("group", node, table.groups.origins)})
         return Seq(more=Seq((Data(), group)))
     return rows_as_list(table)
 

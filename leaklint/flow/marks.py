@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
-from leaklint.flow.rows import Loop, Rows
+from leaklint.flow.rows import Loop, Rows, tick
 from leaklint.syntax import ir
 
 if TYPE_CHECKING:
@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from leaklint.flow.values import Data, Estimator
 
 Use = Literal["select", "encode", "resample", "scale", "impute", "fit"]
+
+
+WEIGHTS = "weights"  # the name of a statistic that may be a linear model's coefficients
+HintKind = Literal["lag", "future", "backfill", "group", "repeated", "read", "piece"]
 
 
 class Learned(NamedTuple):
@@ -56,10 +60,16 @@ class Hint(NamedTuple):
     come from one, and `piece` that this is part of one row.
     """
 
-    kind: Literal["lag", "future", "backfill", "group", "repeated", "read", "piece"]
+    kind: HintKind
     node: ir.Node
     columns: frozenset[str] = frozenset()
     loop: Loop | None = None
+    born: int = 0
+
+
+def hint(kind: HintKind, node: ir.Node, columns: frozenset[str] = frozenset()) -> Hint:
+    """Evidence that counts only for the splits that come after it."""
+    return Hint(kind, node, columns, born=tick())
 
 
 Mark = Learned | Predicted | Scored | Chosen | Hint

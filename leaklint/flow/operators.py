@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import product
+from math import prod
 from typing import Any
 
 from leaklint.flow import budget
 from leaklint.flow.columns import drop, names_in
 from leaklint.flow.containers import concatenated, key_of
 from leaklint.flow.machine import Machine
-from leaklint.flow.marks import History, Learned, Predicted, Scored, Use, only
+from leaklint.flow.marks import WEIGHTS, History, Learned, Predicted, Scored, Use, only
 from leaklint.flow.rows import Side, Split, is_guessed, overlap, share_source, sides_of, source_names, stack
 from leaklint.flow.scoring import compare_with_truth
-from leaklint.flow.tables import as_data, combine, history_of, leader, on_top
+from leaklint.flow.tables import as_data, blur, combine, history_of, leader, on_top
 from leaklint.flow.values import (
     NONE,
     OTHER_KEY,
@@ -77,6 +80,11 @@ def binary(m: Machine, op: str, left: Value, right: Value, node: ir.Node) -> Val
         return folded
     if op in _COMPARISONS:
         return _compare(m, op, left, right, node)
+    if op in ("+", "%") and _is_text(left) and not isinstance(right, Seq):
+        if op == "+":
+            return formatted([left, right])
+        if isinstance(left, Const) and len(pieces := re.split("%[ds]", left.value)) == 2:
+            return formatted([Const(pieces[0]), right, Const(pieces[1])])
     if isinstance(left, Seq) or isinstance(right, Seq):
         if (listed := _on_lists(op, left, right, node)) is not None:
             return listed
@@ -105,7 +113,12 @@ def summed_product(m: Machine, a: Data, b: Data, node: ir.Node) -> Data:
     """`X.T @ y` sums over rows: it is a statistic of both."""
     inputs = a.merged().origins | b.merged().origins | source_names(a.rows + b.rows)
     rows = leader([a, b]).rows if sides_of(a.rows) or sides_of(b.rows) else stack([a.rows, b.rows])
-    return Data(rest=Column(history=frozenset({Learned(node, None, rows, "dot", inputs, callers=m.callers)})))
+    return Data(rest=Column(history=frozenset({Learned(node, None, rows, WEIGHTS, inputs, callers=m.callers)})))
+
+
+def _is_text(value: Value) -> bool:
+    known = (value.value,) if isinstance(value, Const) else as_data(value).options if isinstance(value, Data) else ()
+    return bool(known) and isinstance(known[0], str)
 
 
 def _fold(op: str, left: Any, right: Any) -> Const | None:
@@ -214,7 +227,9 @@ def _compare(m: Machine, op: str, left: Value, right: Value, node: ir.Node) -> V
     tested = a.merged()
     drawn = a.rows[0].source.kind == "generated" and tested.origins == source_names(a.rows)
     key = hash((test, tested.origins if a.name or a.kind == "index" else term_of(left), term_of(right)))
-    split = Split(key, node, "mask", key if drawn else 0, tested.origins, by_class=test == "==")
+    split = Split(key, node, "mask", key if drawn else 0, tested.origins | source_names(a.rows), by_class=test == "==")
+    if test != "==" and a.name and isinstance(right, Const) and type(right.value) is int:
+        split.bound = hash(tested.origins), right.value + (test == ">")
     return result.copy(sides=frozenset({Side(split, held)}), term=hash((key, held)))
 
 
@@ -264,3 +279,16 @@ def unary(op: str, operand: Value, node: ir.Node) -> Value:
         return table.derive(sides=sides, term=term, kind=table.kind if table.kind in ("nulls", "contest") else "")
     negated = op == "-" and table.kind != "negative"
     return table.derive(term=term, kind="negative" if negated else "")
+
+
+def formatted(parts: Sequence[Value]) -> Value:
+    """Text put together from parts. A loop variable among them gives one text for each of its values."""
+    choices = [(part.value,) if isinstance(part, Const) else as_data(part).options for part in parts]
+    if all(isinstance(part, Const) for part in parts):
+        return Const("".join(str(options[0]) for options in choices)[: budget.ITEMS])
+    rows = [
+        part for part in parts if isinstance(part, Data) and part.rows and (part.single or not is_guessed(part.rows))
+    ]
+    texts = ("".join(map(str, chosen))[: budget.ITEMS] for chosen in product(*choices))
+    options = tuple(texts) if prod(map(len, choices)) <= budget.NAMES else ()
+    return (blur(rows[0]) if rows else Data()).copy(term=hash(tuple(map(term_of, parts))), options=options)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from leaklint.flow.machine import Machine
-from leaklint.flow.marks import NO_HISTORY, Chosen, History, Predicted, Scored, only
-from leaklint.flow.rows import is_guessed
+from leaklint.flow.marks import NO_HISTORY, WEIGHTS, Chosen, History, Learned, Predicted, Scored, only
+from leaklint.flow.rows import is_guessed, overlap
 from leaklint.flow.tables import leader
 from leaklint.flow.trace import Choice, Score, ScoreKind
 from leaklint.flow.values import Column, Data, Invocation
@@ -45,17 +45,38 @@ def apply_metric(m: Machine, call: Invocation, tables: Sequence[Data]) -> Data:
     if not predicted and len(with_rows) >= 2:
         # The model is out of sight, or is plain arithmetic: what it predicted still shows the rows and their history.
         guess = with_rows[1] if with_rows[0].name or not with_rows[1].name else with_rows[0]
-        predicted = [Predicted(call.node, None, None, guess.derive(), guess.rows)]
+        predicted = [_by_unseen_model(guess, call.node)]
+    if with_rows:
+        predicted = _for_rows_of(with_rows[0], predicted)
     return number(record(m, predicted, "metric", call.node, call, curve=call.has("curve")))
+
+
+def _by_unseen_model(guess: Data, node: ir.Node) -> Predicted:
+    def without_weights(marks: History) -> History:
+        return frozenset(mark for mark in marks if not (type(mark) is Learned and mark.name == WEIGHTS))
+
+    return Predicted(node, None, None, guess.map_history(without_weights), guess.rows)
+
+
+def _for_rows_of(truth: Data, predicted: list[Predicted]) -> list[Predicted]:
+    """A forecast is asked for by its horizon, so only the truth that it meets shows its rows."""
+    return [mark if mark.rows else mark._replace(rows=truth.rows, features=truth.derive()) for mark in predicted]
+
+
+def _guesses_in(table: Data, node: ir.Node) -> list[Predicted]:
+    if predicted := predictions_in([table]):
+        return predicted
+    weights = [mark for mark in only(Learned, table.history()) if mark.name == WEIGHTS and mark.use]
+    return [_by_unseen_model(table, node)] if any(not overlap(mark.rows, table.rows) for mark in weights) else []
 
 
 def compare_with_truth(m: Machine, left: Data, right: Data, node: ir.Node) -> Data | None:
     """`predicted == truth` and `predicted - truth` begin a hand-written metric."""
     for guess, truth in ((left, right), (right, left)):
-        if truth.rows and (predicted := predictions_in([guess])) and not predictions_in([truth]):
+        if truth.rows and (predicted := _guesses_in(guess, node)) and not _guesses_in(truth, node):
             if truth.rows[0].source.kind == "unknown" and is_guessed(truth.rows) and not truth.single:
                 return None
-            marks = record(m, predicted, "metric", node)
+            marks = record(m, _for_rows_of(truth, predicted), "metric", node)
             return Data(leader([guess, truth]).rows, rest=Column(history=marks), single=guess.single)
     return None
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from leaklint.flow.machine import Machine
-from leaklint.flow.marks import NO_HISTORY, Hint, History, Learned, Predicted
+from leaklint.flow.marks import NO_HISTORY, Hint, History, Learned, Predicted, hint
 from leaklint.flow.rows import Rows, Side, Split, covers, is_guessed, narrow, overlap, share_source, sides_of
 from leaklint.flow.tables import add_history, as_data
 from leaklint.flow.values import Const, Data, Span, Value, term_of
@@ -108,7 +108,7 @@ def _slice(m: Machine, table: Data, span: Span, node: ir.Node) -> Data:
     if len(counters) == 2:
         for part in table.rows:
             part.source.timed = True
-        return add_history(_row_at(table, counters[0], node), frozenset({Hint("lag", node)})).copy(
+        return add_history(_row_at(table, counters[0], node), frozenset({hint("lag", node)})).copy(
             single=counters[0].single
         )
     taken = table

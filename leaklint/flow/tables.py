@@ -89,6 +89,16 @@ def _from_entries(entries: Dict, depth: int) -> Data:
 def leader(tables: Sequence[Data]) -> Data:
     """The table whose rows a row-wise result has."""
     best = max(tables, key=_weight) if len(tables) > 1 else tables[0]
+    if not best.single:
+        # Different rows of one source cannot meet element by element, so the later ones are some unseen summary.
+        best = next(
+            (
+                table
+                for table in tables
+                if table is best or (share_source(table.rows, best.rows) and table.rows != best.rows)
+            ),
+            best,
+        )
     if is_guessed(best.rows):
         # `importances > threshold` is still a statistic, however little is known of `threshold`.
         for table in tables:

@@ -24,3 +24,9 @@ def part_named(catalog: Catalog, key: str) -> str | None:
     words = words_in(key)
     parts = words & catalog.words["parts"]
     return min(parts) if len(parts) == 1 and words - parts <= catalog.words["part-contents"] else None
+
+
+def names_entity(catalog: Catalog, column: str) -> bool:
+    """Whether it is like `patient` or `customer_id`, and unlike `customer_type`."""
+    words = words_in(column)
+    return mentions(catalog, "entities", column) and words - catalog.words["entities"] <= catalog.words["identifiers"]

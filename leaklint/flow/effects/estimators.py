@@ -255,7 +255,9 @@ _METHODS: dict[str, Callable[[Machine, Estimator, Invocation], Value]] = {
     "transform": transform,
     "fit-transform": fit_transform,
     "fit-predict": fit_predict,
-    "predict": predict,
+    "predict": lambda m, model, call: (
+        Seq(more=predict(m, model, call)) if call.has("staged") else predict(m, model, call)
+    ),
     "score": score,
     "split": fold_indices,
     "optimize": lambda m, study, call: evaluation.optimize(m, call, study),

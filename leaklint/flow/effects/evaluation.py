@@ -134,6 +134,11 @@ def pick_best(m: Machine, call: Invocation) -> Value:
     table = as_data(subject(call))
     if table.rows and (table.single or is_row_wise(call)):
         return reduce(m, call)
+    if not table.rows:
+        for mark in only(Chosen, table.history()):
+            mark.choice.reported |= mark.choice.kind == "search" and not call.has(
+                "position"
+            )  # its best score, read off its log
     scores = rivals(table.history(), among_folds=call.has("position"))
     if choice := choose(m, scores, call.node, call):
         return Data(marks=decided(table.history(), choice))

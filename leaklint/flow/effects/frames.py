@@ -7,8 +7,8 @@ from leaklint.flow.containers import entries
 from leaklint.flow.effects.rowwise import CALLABLES, subject
 from leaklint.flow.indexing import change_in_place
 from leaklint.flow.machine import Machine
-from leaklint.flow.marks import Hint, is_pending, move, settle
-from leaklint.flow.rows import EXPRESSION_ROWS, is_guessed
+from leaklint.flow.marks import Learned, hint, is_pending, move, only, settle
+from leaklint.flow.rows import EXPRESSION_ROWS, is_guessed, share_source
 from leaklint.flow.selection import without
 from leaklint.flow.tables import add_history, as_data, side_by_side
 from leaklint.flow.values import NONE, RAW, Column, Const, Data, Dict, Invocation, Seq, Value, blend
@@ -138,23 +138,31 @@ def join_columns(tables: list[Data], node: ir.Node) -> Data:
 
 def merge(m: Machine, call: Invocation) -> Value:
     left, right = as_data(subject(call)), as_data(call.get("other"))
-    if isinstance(subject(call), Const) or not left.rows or (left.single and not is_guessed(left.rows)):
-        return side_by_side([left, right]).derive()  # also `", ".join(words)`
+    if not left.rows or (left.single and not is_guessed(left.rows)):
+        return side_by_side([left, right]).derive()
     if is_guessed(left.rows) and right.single:
-        return right.derive()
-    summaries = [table for table in (left, right) if not table.rows or table.rows[0].source.kind == "groups"]
-    if len(summaries) == 1 and summaries[0] is left:
+        return right.derive()  # `separator.join(words)`
+    if _summarises(left, right):
         left, right = right, left
     keys = frozenset(columns.names_in(call.get("on")) or ())
     added = columns.drop(right, keys)
-    if len(summaries) == 1:
+    hints = set()
+    if _summarises(right, left):
         added = _as_new_columns(added, left, call.node)
-    merged = side_by_side([left, added.derive(rows=())]).derive(rows=left.rows, single=None, order=left.order)
+        hints.add(hint("group", call.node, keys))
     if call.constant("validate") in ("many_to_one", "m:1", "one_to_many", "1:m"):
-        merged.marks |= {Hint("repeated", call.node, keys)}
-    elif keys and len(summaries) == 1:
-        merged.marks |= {Hint("group", call.node, keys)}
-    return merged
+        hints.add(hint("repeated", call.node, keys))
+    if call.keywords.get("direction") in (Const("forward"), Const("nearest")):
+        added = add_history(added, frozenset({hint("future", call.node)}))
+    merged = side_by_side([left, added.derive(rows=(), marks=frozenset(only(Learned, added.marks)))])
+    return merged.derive(rows=left.rows, single=None, order=left.order, marks=merged.marks | hints)
+
+
+def _summarises(summary: Data, table: Data) -> bool:
+    statistics = [mark for mark in only(Learned, summary.history()) if not mark.use]
+    return not share_source(summary.rows, table.rows) and any(
+        share_source(mark.rows, table.rows) for mark in statistics
+    )
 
 
 def _as_new_columns(summary: Data, table: Data, node: ir.Node) -> Data:

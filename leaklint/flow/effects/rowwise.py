@@ -8,7 +8,7 @@ from leaklint.flow.containers import entries, rows_as_list
 from leaklint.flow.indexing import filled_with
 from leaklint.flow.iteration import as_rows
 from leaklint.flow.machine import Machine
-from leaklint.flow.marks import Hint, Learned, Use, is_pending, settle
+from leaklint.flow.marks import Hint, Learned, Use, is_pending, only, settle
 from leaklint.flow.rows import ANY_TURN, Side, Split, is_guessed, share_source, sides_of
 from leaklint.flow.selection import on_sides
 from leaklint.flow.tables import add_history, all_data, as_data, blur, combine, flatten, history_of, side_by_side
@@ -30,6 +30,7 @@ from leaklint.flow.values import (
 )
 
 CALLABLES = Function | Partial | External | Method | Instance
+_BACKWARDS = (Const("bfill"), Const("backfill"), Const("backward"))
 _OPERATORS = {
     **dict.fromkeys(("sub", "subtract", "rsub"), "-"),
     **dict.fromkeys(("div", "divide", "truediv", "true_divide", "rdiv"), "/"),
@@ -60,6 +61,10 @@ def keep(m: Machine, call: Invocation) -> Value:
             value if call.has("wraps") or not isinstance(value, Const) else Data(term=hash((call.name, term_of(value))))
         )
     table = as_data(value)
+    if call.keywords.get("method") in _BACKWARDS:
+        return backfill(m, call)
+    if call.has("dedupes") and (len(call.args) > 1 or "subset" in call.keywords):
+        table = table.copy(marks=table.marks.difference(only(Hint, table.marks)))
     kept = table.copy(parent=None, kind="" if table.kind == "opaque" else table.kind)
     return (
         kept
@@ -142,7 +147,7 @@ def compute(m: Machine, call: Invocation) -> Value:
 
 def fill(m: Machine, call: Invocation) -> Value:
     table, value, method = as_data(subject(call)), call.get("value"), call.constant("method")
-    if method in ("bfill", "backfill", "backward"):
+    if call.get("method") in _BACKWARDS:
         return backfill(m, call)
     if method in ("ffill", "pad", "forward"):
         return table.derive(kind="carried")

@@ -12,8 +12,8 @@ from leaklint.flow.effects.sources import positions
 from leaklint.flow.effects.statistics import is_row_wise
 from leaklint.flow.iteration import as_list
 from leaklint.flow.machine import Machine
-from leaklint.flow.marks import Hint, Learned, collect
-from leaklint.flow.rows import Part, Rows, Side, Split, is_guessed, sides_of, source_names, stack, tick
+from leaklint.flow.marks import Learned, collect, hint
+from leaklint.flow.rows import Part, Rows, Side, Split, in_order, is_guessed, sides_of, source_names, stack, tick
 from leaklint.flow.scoring import choose_top, decided, ranked
 from leaklint.flow.selection import on_sides, take
 from leaklint.flow.tables import as_data, history_of, on_top
@@ -61,7 +61,11 @@ def stacked(m: Machine, tables: list[Data], node: ir.Node) -> Data:
     real = [table for table in tables if table.rows and not table.single]
     if classes := _balanced_on(real):
         rows = _before_division(whole.rows, classes)
-        balance = Learned(node, "resample", rows, "balance", classes, applied=node, callers=m.callers)
+        draws = in_order(
+            side for table in real for side in sides_of(table.rows) - sides_of(rows) if side.split.kind == "sample"
+        )
+        at = draws[0].split.node if draws else node
+        balance = Learned(at, "resample", rows, "balance", classes, applied=node, callers=m.callers)
         drawn = any(type(mark) is Learned and mark.use == "resample" for mark in whole.marks)
         marks = frozenset(
             k._replace(rows=rows) if type(k) is Learned and k.use == "resample" else k for k in whole.marks
@@ -82,6 +86,7 @@ def _balanced_on(tables: list[Data]) -> frozenset[str]:
     classes = frozenset.intersection(
         *(frozenset().union(*(s.split.columns for s in sides if s.split.by_class)) for sides in own)
     )
+    classes -= source_names(tables[0].rows)
     drawn = any(side.split.kind == "sample" for sides in own for side in sides)
     shortened = sum(any(side.split.kind == "cut" for side in sides) for sides in own)
     copied = any(type(mark) is Learned and mark.use == "resample" for table in tables for mark in table.marks)
@@ -109,7 +114,7 @@ def repeat(m: Machine, call: Invocation) -> Value:
 
 def expand(m: Machine, call: Invocation) -> Data:
     table = as_data(subject(call))
-    return table.derive(marks=table.marks | {Hint("repeated", call.node)})
+    return table.derive(marks=table.marks | {hint("repeated", call.node)})
 
 
 def _random_order(table: Data, call: Invocation) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from leaklint.flow.containers import map_data
 from leaklint.flow.iteration import as_list
 from leaklint.flow.machine import Machine
-from leaklint.flow.marks import Hint, Predicted
+from leaklint.flow.marks import Hint, Predicted, hint
 from leaklint.flow.rows import ANY_TURN, Part, Side, Source, Split, is_guessed, sides_of, source_names, tick
 from leaklint.flow.scoring import predictions_in, record
 from leaklint.flow.selection import on_sides, take
@@ -37,8 +37,12 @@ def read(m: Machine, call: Invocation) -> Value:
     others = sorted(
         (name, str(term_of(value))) for name, value in call.keywords.items() if name in m.catalog.words["row-options"]
     )
-    whole_file = isinstance(path, Const) and len(call.args) <= 1 and not call.has("parts")
-    key = (path.value, tuple(others)) if isinstance(path, Const) and whole_file else None
+    others += [
+        ("", str(term_of(arg)))
+        for arg in call.args[1:]
+        if not as_data(arg).history() and (isinstance(arg, Const) or as_data(arg).rows or as_data(arg).term)
+    ]
+    key = (path.value, tuple(others)) if isinstance(path, Const) and not call.has("parts") else None
     if key in m.files:
         table = m.files[key].derive()
     else:
@@ -137,7 +141,7 @@ def bundle(m: Machine, call: Invocation) -> Value:
         parts = list(data.items)
     tables = [as_data(part).copy(single=ANY_TURN) for part in parts] or [m.unknown(call.node)]
     if call.has("windows"):
-        tables[0] = tables[0].copy(marks=tables[0].marks | {Hint("lag", call.node)})
+        tables[0] = tables[0].copy(marks=tables[0].marks | {hint("lag", call.node)})
     return Seq(more=Seq((*tables, Data())[: max(2, len(tables))]), kind="rows", bundled=True)
 
 

@@ -6,8 +6,8 @@ from leaklint.flow.containers import map_data
 from leaklint.flow.effects.sources import positions
 from leaklint.flow.iteration import as_list, as_rows
 from leaklint.flow.machine import Machine
-from leaklint.flow.marks import Learned, only
-from leaklint.flow.rows import Side, Split, sides_of, tick
+from leaklint.flow.marks import Hint, Learned, only
+from leaklint.flow.rows import ANY_TURN, Side, Split, sides_of, tick
 from leaklint.flow.selection import on_sides, take
 from leaklint.flow.tables import all_data, as_data
 from leaklint.flow.values import (
@@ -86,6 +86,8 @@ def partition(m: Machine, call: Invocation) -> Value:
     value = _splittable(m, source, call)
     table = _first_table([value])
     if call.has("ordered"):
+        if table.single:
+            return Seq(more=table.derive(marks=table.marks | {Hint("piece", call.node, loop=ANY_TURN)}))
         if not isinstance(sizes, Seq) or sizes.more is not None:
             return Seq(more=take(m, table, Data(), call.node))
         bounds = [None, *sizes.items, None]

@@ -6,11 +6,12 @@ from leaklint.flow import columns
 from leaklint.flow.containers import entries
 from leaklint.flow.effects.rowwise import CALLABLES, subject
 from leaklint.flow.machine import Machine
-from leaklint.flow.marks import Hint, History, Learned, Predicted, Scored, Use, is_pending, only
+from leaklint.flow.marks import WEIGHTS, Hint, History, Learned, Predicted, Scored, Use, hint, is_pending, only
 from leaklint.flow.rows import EXPRESSION_ROWS, is_guessed, share_source, sides_of, source_names, stack
 from leaklint.flow.selection import length_of
 from leaklint.flow.tables import add_history, all_data, as_data, blur, combine, history_of, leader
 from leaklint.flow.values import Column, Const, Data, Dict, Invocation, Seq, Value, blend, term_of
+from leaklint.flow.words import names_entity
 
 _ALL_ROWS = (None, 0, "index", "rows")
 STEP_USES: dict[str, Use] = {
@@ -34,6 +35,10 @@ def reduce(m: Machine, call: Invocation) -> Value:
     table = as_data(subject(call))
     if isinstance(subject(call), Const) and call.has("of-column"):
         table = columns.pick(Data(EXPRESSION_ROWS, rest=Column(frozenset("*"))), columns.names_in(subject(call)) or [])
+    if call.has("accumulates"):
+        if isinstance(tally := call.args[0], Data) and not tally.rows and table.rows and not is_guessed(table.rows):
+            m.heap.become(tally, summarise(m, table.derive(single=None), call, "count"))
+        return Data()
     if table.rows and _is_across_tables(subject(call), table, call):
         return table.derive()
     if table.kind == "window" or (table.rows and (table.single or is_row_wise(call))):
@@ -87,7 +92,7 @@ def summarise(m: Machine, table: Data, call: Invocation, name: str) -> Data:
         return summary.map_columns(
             lambda c: c._replace(origins=frozenset({f"?{hash(call.node)}"})),
             rows=table.rows,
-            marks=table.marks | {Hint("group", call.node, keys)},
+            marks=table.marks | {hint("group", call.node, keys)},
         )
     return summary.copy(term=hash((name, table.rows, table.merged().origins, *map(term_of, call.args[1:]))))
 
@@ -131,7 +136,14 @@ def relate(m: Machine, call: Invocation) -> Value:
     rows = stack(table.rows for table in tables) if not any(sides_of(t.rows) for t in tables) else lead.rows
     inputs |= source_names(tuple(part for table in tables for part in table.rows))
     learned = Learned(
-        call.node, None, rows, call.name, inputs, call.has("supervised"), call.has("per-value"), callers=m.callers
+        call.node,
+        None,
+        rows,
+        WEIGHTS if call.has("weights") else call.name,
+        inputs,
+        call.has("supervised"),
+        call.has("per-value"),
+        callers=m.callers,
     )
     return Data(rest=Column(history=frozenset({learned})))
 
@@ -157,6 +169,9 @@ def group(m: Machine, call: Invocation) -> Value:
     if call.has("over"):
         regrouped = table.map_history(lambda marks: _per_group(marks, keys))
         return regrouped.derive(rows=EXPRESSION_ROWS)
+    if any(names_entity(m.catalog, name) for name in keys.origins) and not table.single:
+        # Nobody groups by an identifier that is unique.
+        m.heap.become(table, table.copy(marks=table.marks | {hint("group", call.node, keys.origins)}))
     return table.derive(groups=keys)
 
 
@@ -175,18 +190,18 @@ def _over_time(table: Data, call: Invocation, *, future: bool) -> Data:
         part.source.timed = True
     if not table.rows or table.single:
         return table.derive()
-    hint = frozenset({Hint("future" if future else "lag", call.node)})
+    evidence = frozenset({hint("future" if future else "lag", call.node)})
     own = f"@{hash(call.node)}"
     moved = table.map_columns(
-        lambda c: Column(frozenset(name + own for name in c.origins), frozenset(), c.history | hint)
+        lambda c: Column(frozenset(name + own for name in c.origins), frozenset(), c.history | evidence)
     )
     if table.groups is not None:
-        moved.marks |= {Hint("group", call.node, table.groups.origins)}
+        moved.marks |= {hint("group", call.node, table.groups.origins)}
     return moved
 
 
 def window(m: Machine, call: Invocation) -> Value:
-    moved = _over_time(as_data(subject(call)), call, future=call.constant("center") is True)
+    moved = _over_time(as_data(subject(call)), call, future=call.constant("center", call.has("centred")) is True)
     return moved.copy(kind="" if call.has("reduced") else "window")
 
 
