@@ -4,6 +4,7 @@
 FILE_BYTES = 512 * 2**20  # a notebook with its outputs
 CODE_CHARACTERS = 2 * 2**20  # a script, or the code cells of a notebook together
 CODE_LINES = 100_000
+CODE_MARKS = 600_000  # operators, brackets and commas: libcst takes about 1 kB for each
 IMPORTED_CHARACTERS = 4 * 2**20  # all the project code that one program brings in
 NESTING = 10_000  # brackets, operators, chained calls and `elif`s, each of which is a level of the parser's stack
 REPARSED_CHARACTERS = 64 * 2**20  # the parser starts again after each statement that it rejects

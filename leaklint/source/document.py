@@ -69,11 +69,17 @@ def make_cell(number: int | None, text: str, tags: tuple[str, ...] = ()) -> Cell
 
 
 def check_size(document: Document) -> None:
-    size, lines = document.size, sum(cell.text.count("\n") + cell.text.count(";") for cell in document.cells)
-    if lines > limits.CODE_LINES:
-        raise UnreadableError(f"it has {lines:,} lines or statements, and the limit is {limits.CODE_LINES:,}")
-    if size > limits.CODE_CHARACTERS:
-        raise UnreadableError(f"it has {size:,} characters of code, and the limit is {limits.CODE_CHARACTERS:,}")
+    def count(characters: str) -> int:
+        return sum(cell.text.count(character) for cell in document.cells for character in characters)
+
+    if document.size > limits.CODE_LINES:  # or it is within every limit
+        for what, found, limit in (
+            ("characters of code", document.size, limits.CODE_CHARACTERS),
+            ("lines or statements", count("\n;"), limits.CODE_LINES),
+            ("operators, brackets and commas", count("([{,.:=+-*/%@&|^~<>"), limits.CODE_MARKS),
+        ):
+            if found > limit:
+                raise UnreadableError(f"it has {found:,} {what}, and the limit is {limit:,}")
 
 
 def _notebook_cells(content: bytes | str) -> tuple[Cell, ...]:

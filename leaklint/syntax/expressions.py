@@ -179,7 +179,7 @@ def _comparison(anchor: Anchor, node: cst.Comparison) -> ir.Expr:
         right = lower(anchor, target.comparator)
         link = ir.Binary(anchor, node, OPERATORS[type(target.operator)], left, right)
         whole = link if whole is None else ir.Binary(anchor, node, "and", whole, link)
-        left = right
+        left = right if isinstance(right, ir.Name | ir.Constant) else ir.Opaque(anchor, target.comparator)  # runs once
     return whole or left
 
 

@@ -20,6 +20,8 @@ _OPENS_BLOCK = re.compile(r":[ \t\f]*(?:#[^\n]*)?\Z")
 _CONFLICT = re.compile(r"^<{7}(?: .*)?\n((?:(?![=|<]{7}).*\n)*+)((?:(?![<>]{7}).*\n)++)>{7}(?: .*)?$", re.MULTILINE)
 # Python allows one before a statement, and libcst does not.
 _LONE_BACKSLASH = re.compile(r"^(?<!\\\n)[ \t\f]*+\\$", re.MULTILINE)
+_OLD_PRINT = re.compile(r"""print(?:[ \t]*["']|[ \t]+(?!(?:if|in|is|and|or|not)\b)\w)""")
+_NOT_PARSED = "this statement does not parse, so it was not checked: "
 _HEADERS = {
     "if": f"if {OPAQUE}:",
     "elif": f"elif {OPAQUE}:",
@@ -107,7 +109,9 @@ class _Repair:
         attempt = self._attempts[first_line]
         if attempt > 5:
             return False
-        if attempt == 5:
+        if _OLD_PRINT.match(self.code, statement.start) and attempt == 1 and "indent" not in cause:
+            self._drop_prints(statement)
+        elif attempt == 5:
             self._replace(self._top_level(), "pass", cause)
         elif "`except` or `finally`" in cause and (header := self._unfinished_try()):
             self._replace(header, _HEADERS["if"] + self._text(header).partition(":")[2], cause)
@@ -130,6 +134,19 @@ class _Repair:
             seen.append(statement)
             if statement.end >= offset or not statement.is_closed:
                 break
+
+    def _drop_prints(self, first: Statement) -> None:
+        """All at once, since a Python 2 script can have hundreds."""
+        code, pieces, copied, line = self.code, [], 0, 1
+        for start, end, _, _ in statements(code, first.start):
+            if _OLD_PRINT.match(code, start):
+                line += code.count("\n", copied, start)
+                breaks = code.count("\n", start, end)
+                self.rejected[line] = Rejected(line, line + breaks, _NOT_PARSED + "it is a Python 2 `print`")
+                pieces += [code[copied:start], "pass", "\n" * breaks]
+                copied, line = end, line + breaks
+        self.code = "".join(pieces) + code[copied:]
+        self._seen.pop()
 
     def _text(self, statement: Statement) -> str:
         return self.code[statement.start : statement.end]
@@ -178,11 +195,7 @@ class _Repair:
         code, text = self.code, self._text(statement)
         first = code.count("\n", 0, statement.start) + 1
         last = first + text.rstrip("\n").count("\n")
-        if re.match(r"print\b[ \t]*[^ \t(=.]", text):
-            cause = "it is a Python 2 `print`"
-        known = self.rejected.get(
-            first, Rejected(first, last, f"this statement does not parse, so it was not checked: {cause}")
-        )
+        known = self.rejected.get(first, Rejected(first, last, _NOT_PARSED + cause))
         self.rejected[first] = known._replace(last=max(last, known.last))
         before = code[: statement.start] if indent is None else code[: statement.start - len(statement.indent)] + indent
         self.code = before + stand_in + "\n" * (text.count("\n") - stand_in.count("\n")) + code[statement.end :]

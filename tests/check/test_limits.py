@@ -31,6 +31,7 @@ def deep_code(levels):
         "calls.py": "z = data" + ".copy()" * (levels // 2),
         "lambdas.py": "z = " + "lambda a, b: " * levels + "a",
         "branches.py": "if a: z = 0\n" + "elif b: z = 1\n" * levels,
+        "comparisons.py": "z = " + "(1 < " * (levels // 2) + "a" + " < 2)" * (levels // 2),
         "formatted.py": 'z = f"{' + "-" * levels + 'a}"',
     }
 
@@ -46,6 +47,7 @@ def test_code_past_a_limit_is_reported(project, leaky):
     files = deep_code(90_000) | {
         "open.py": "[\n" * 90_000,
         "wide.py": "z = 1" + " " * limits.CODE_CHARACTERS,
+        "dense.py": "z = [" + "1," * limits.CODE_MARKS + "]",
         "long.py": "z\n" * limits.CODE_LINES,
     }
     for name, code in files.items():

@@ -76,10 +76,10 @@ def test_a_broken_link_and_a_pipe(project):
 
 
 def test_python_2_prints_cost_only_themselves(project, leaky):
-    project.write("a.py", leaky + 'print "done"\n' * 30)
+    project.write("a.py", leaky + 'print "done"\n' * 3000)
     findings = project.findings()
     assert [each["code"] for each in findings] == ["LK104"] + ["LK001"] * 21
-    assert "9 more" in findings[-1]["message"]
+    assert "2979 more" in findings[-1]["message"]
 
 
 def test_broken_syntax_is_no_finding_where_nothing_could_leak(project):
