@@ -20,7 +20,7 @@ from leaklint.project.walk import is_excluded, walk
 from leaklint.report.formats import FORMATS, render
 from leaklint.report.terminal import wants_colour
 from leaklint.report.text import summary
-from leaklint.run import check_files, tune_collector
+from leaklint.run import Run, check_files, tune_collector
 
 _NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 _OLD_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -43,6 +43,8 @@ def _patterns(ctx: click.Context, param: click.Parameter, values: tuple[str, ...
 @click.option("--baseline", type=_OLD_FILE, help="Report only findings that this file does not list.")
 @click.option("--no-baseline", is_flag=True, help="Do not use the baseline that the settings name.")
 @click.option("--write-baseline", "new_baseline", type=_NEW_FILE, help="Record the present findings in this file.")
+@click.option("--fix", is_flag=True, help="Repair what can safely be repaired, and report the rest.")
+@click.option("--diff", is_flag=True, help="Show what --fix would change, and change nothing.")
 @click.option("--jobs", metavar="N", type=click.IntRange(min=1), help="Use at most N processes.")
 @click.option("--no-cache", is_flag=True, help="Neither read nor write the cache.")
 @click.option("--stdin-filename", metavar="NAME", help="Check standard input as if it were saved under this name.")
@@ -56,6 +58,8 @@ def check(
     baseline: Path | None,
     no_baseline: bool,
     new_baseline: Path | None,
+    fix: bool,
+    diff: bool,
     jobs: int | None,
     no_cache: bool,
     stdin_filename: str | None,
@@ -69,28 +73,47 @@ def check(
     """
     if baseline and no_baseline:
         raise click.UsageError("--baseline and --no-baseline cannot be used together.")
+    if diff and new_baseline:
+        raise click.UsageError("--diff and --write-baseline cannot be used together.")
     tune_collector()
     finder = SettingsFinder(Flags(select, ignore or frozenset(), exclude, fail_on, baseline))
     files, overlay = _inputs(paths, stdin_filename, finder)
     baselines = None if no_baseline or new_baseline else Baselines(finder, files)
 
-    run = check_files(files, finder, jobs=jobs, cache=not no_cache, overlay=overlay).with_shown_paths()
-    sources = Sources(overlay, run.documents)
-    findings = baselines.new(run.findings, sources) if baselines else list(run.findings)
+    def look(overlay: dict[str, bytes]) -> tuple[Run, Sources, list[Finding]]:
+        run = check_files(files, finder, jobs=jobs, cache=not no_cache, overlay=overlay).with_shown_paths()
+        sources = Sources(overlay, run.documents)
+        return run, sources, baselines.new(run.findings, sources) if baselines else list(run.findings)
+
+    run, sources, findings = look(overlay)
+    found, repairs = findings, None
+    if fix or diff:
+        from leaklint.cli.fixing import repair
+
+        repairs = repair(files, findings, finder, baselines, overlay)
+        unsaved = repairs.deliver(overlay, diff=diff)
+        if repairs.changes:
+            run, sources, findings = look(unsaved)
+        _say(repairs.summary(len(found) - len(findings), diff=diff))
+    # A patch, or the fixed text of standard input, has standard output to itself.
+    to_stderr = diff or (fix and bool(overlay))
     if new_baseline and not run.errors:
         write_baseline(new_baseline, findings, sources)
         findings = []
 
-    coloured = wants_colour(sys.stdout)
+    coloured = wants_colour(sys.stderr if to_stderr else sys.stdout)
     for piece in render(format_name, findings, sources, run.files, complete=not run.errors):
-        click.echo(piece, color=coloured)
+        click.echo(piece, color=coloured, err=to_stderr)
     if run.errors:
         failures = [f"{path} was not checked, because of an internal error:\n{text}" for path, text in run.errors]
         raise Failure("\n".join(failures))
     _say(summary(findings, run.files, baselined=len(run.findings) - len(findings), written=new_baseline))
     if format_name == "text":
         _suggest(findings)
-    click.get_current_context().exit(int(any(finder.for_file(each.path).fails(each) for each in findings)))
+    if repairs and repairs.faults:
+        raise Failure("\n".join(repairs.faults))
+    failing = (finder.for_file(each.path).fails(each) for each in (found if diff else findings))
+    click.get_current_context().exit(int(any(failing)))
 
 
 def _inputs(paths: Sequence[str], name: str | None, finder: SettingsFinder) -> tuple[list[Path], dict[str, bytes]]:

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator, Sequence
 
 from lsprotocol import types
 
 from leaklint.catalog.rules import UNUSED_SUPPRESSION
 from leaklint.findings import Finding, Place
+from leaklint.fix import REWRITES, Fix, Fixer, Importers
+from leaklint.project.baseline import Baselines
+from leaklint.project.settings import SettingsFinder
 from leaklint.server.diagnostics import Translator
+from leaklint.server.review import Review
 from leaklint.source.statements import statements
 from leaklint.source.suppression import DIRECTIVE, comments
 
@@ -19,9 +24,23 @@ def code_actions(translator: Translator, uri: str, selection: types.Range) -> It
         at = translator.location(finding)
         if at.uri != uri or at.range.end.line < selection.start.line or at.range.start.line > selection.end.line:
             continue
+        if fix := _repair(translator.review, finding):
+            yield _action(translator, finding, f"Fix {finding.code}: {fix.title.lower()}", fix.edits)
         lines = translator.review.sources.lines(finding.path, finding.cell)
         if edit := _ignore_here(finding, lines):
             yield _action(translator, finding, f"Ignore {finding.code} here", [edit])
+
+
+def _repair(review: Review, finding: Finding) -> Fix | None:
+    if finding.code not in REWRITES or finding.path not in review.buffers:
+        return None
+    overlay = {path: buffer.document for path, buffer in review.buffers.items()}
+    finder, words = SettingsFinder(), Importers(overlay, overlay).words(finding.path)
+    try:
+        return Fixer(finding.path, finder, Baselines(finder), words, overlay).fix_one(overlay[finding.path], finding)
+    except Exception:  # "ignore here" is still on offer
+        logging.exception("no fix for %s", finding.path)
+        return None
 
 
 def _action(

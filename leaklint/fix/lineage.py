@@ -1,0 +1,269 @@
+"""What an expression holds: which rows, which columns, and whether as a frame or an array.
+
+The analysis may guess that an unknown call keeps its rows. A rewrite may not, so here only listed operations do.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from typing import Literal
+
+from leaklint.fix.code import Code, Write
+from leaklint.fix.knowledge import FUNCTIONS_KEEPING_ROWS, METHODS_KEEPING_ROWS
+from leaklint.fix.shapes import argument, called, is_constant, is_full_slice, receiver, root, variable, walk
+from leaklint.syntax import ir
+
+Kind = Literal["frame", "array", None]
+_TRANSFORMS = ("transform", "fit_transform", "texts_to_sequences")
+_SIDE_BY_SIDE = ("hstack", "column_stack")
+_NOT_ROWS = ("T", "columns", "shape", "dtypes", "size")
+_ONLY_FRAMES_HAVE = ("iloc", "loc", "fillna", "drop", "columns", "median", "mode", "select_dtypes", "head")
+_MAKE_ARRAYS = (
+    "array",
+    "asarray",
+    "arange",
+    "repeat",
+    "where",
+    "zeros",
+    "ones",
+    "loadtxt",
+    "genfromtxt",
+    "concatenate",
+)
+
+
+def same_rows(code: Code, first: ir.Expr, second: ir.Expr) -> bool:
+    """Whether both have the same rows in the same order."""
+    origins = {*_origins(code, first, set()), *_origins(code, second, set())}
+    return len(origins) == 1
+
+
+def _origins(code: Code, node: ir.Expr, seen: set[Write]) -> Iterator[Hashable]:
+    if sources := made_from(code, node):
+        for source in sources:
+            yield from _origins(code, source, seen)
+    elif node not in code.reads.get(name := variable(node), ()):
+        yield node
+    else:
+        for write in code.reaching(name, node):
+            if write is None:
+                yield name, code.scope(node)
+            elif write not in seen:
+                seen.add(write)
+                earlier = write.value or (_changed_variable(code, write) if _keeps_rows(code, write) else None)
+                yield from _origins(code, earlier, seen) if earlier else [write]
+
+
+def _changed_variable(code: Code, write: Write) -> ir.Expr | None:
+    return next((each for each in code.variables_in(write.statement) if variable(each) == write.name), None)
+
+
+def _keeps_rows(code: Code, write: Write) -> bool:
+    match write.change:
+        case ir.Call() as call:
+            return bool(made_from(code, call)) and not code.import_path(call.callee)
+        case ir.Subscript(owner=ir.Attribute(name="loc" | "at"), index=index):
+            return isinstance(index, ir.Collection)  # a whole row under a new label would be added
+    return write.change is not None
+
+
+def made_from(code: Code, node: ir.Expr) -> list[ir.Expr]:
+    """The operands whose rows this expression keeps, all and in order. Empty if that is not certain."""
+    match node:
+        case ir.Attribute(owner=owner, name=name) if not variable(node) and name not in _NOT_ROWS:
+            return [owner]
+        case ir.Subscript(owner=owner, index=ir.Collection(kind="tuple", items=(rows, *_))):
+            return [owner] if is_full_slice(rows) else []
+        case ir.Subscript(owner=owner, index=index) if not _is_indexer(owner) and is_column_key(code, index):
+            return [owner]
+        case ir.Binary(left=left, right=right, operator=operator) if operator not in ("@", "and", "or"):
+            return [right if isinstance(left, ir.Constant) else left]
+        case ir.Call():
+            return _call_made_from(code, node)
+    return []
+
+
+def _call_made_from(code: Code, call: ir.Call) -> list[ir.Expr]:
+    name, owner, first = called(call), receiver(call), argument(call, 0, "X", "data")
+    across = is_constant(argument(call, None, "axis"), 1, "columns")
+    if code.import_path(call.callee):
+        if isinstance(first, ir.Collection) and (name in _SIDE_BY_SIDE or (across and name.startswith("concat"))):
+            return list(first.items)
+        return [first] if first and name in FUNCTIONS_KEEPING_ROWS else []
+    if owner is None:
+        return []
+    if name in _TRANSFORMS:
+        return [first] if first else []
+    drops_columns = name == "drop" and (across or (argument(call, None, "columns") and not argument(call, 0, "index")))
+    one_column = name == "reshape" and len(call.args) == 2 and is_constant(call.args[1], 1) and _is_column(code, owner)
+    flattens = name in ("ravel", "flatten") and _is_column(code, owner)
+    return [owner] if name in METHODS_KEEPING_ROWS or drops_columns or one_column or flattens else []
+
+
+def _is_column(code: Code, node: ir.Expr) -> bool:
+    node = code.value(node)
+    if isinstance(node, ir.Subscript):
+        return len(column_names(code, node.index) or ()) == 1
+    return any(_is_column(code, each) for each in made_from(code, node))
+
+
+def _is_indexer(node: ir.Expr) -> bool:
+    return isinstance(node, ir.Attribute) and node.name in ("loc", "iloc", "at", "iat")
+
+
+def is_column_key(code: Code, node: ir.Expr, depth: int = 0) -> bool:
+    """Whether a subscript picks columns by name, and is no mask or list of positions."""
+    match node:
+        case ir.Constant(value=str()) | ir.Formatted() | ir.Attribute(name="columns" | "feature_names"):
+            return True
+        case _ if depth > 12:
+            return False
+        case ir.Collection(items=parts):
+            return bool(parts) and all(is_column_key(code, each, depth + 1) for each in parts)
+        case ir.Binary(operator="+", left=part) | ir.Subscript(owner=part) | ir.Starred(value=part):
+            return is_column_key(code, part, depth + 1)
+        case ir.Comprehension(element=ir.Name(), clauses=(clause,)):
+            return is_column_key(code, clause.iterable, depth + 1)
+        case ir.Call() if called(node) in ("list", "sorted", "array", "tolist", "to_list", "drop", "difference"):
+            owner = None if code.import_path(node.callee) else receiver(node)
+            return (inner := owner or argument(node, 0)) is not None and is_column_key(code, inner, depth + 1)
+        case ir.Attribute(name="values", owner=part):
+            return is_column_key(code, part, depth + 1)
+    write = code.definition(node)
+    source = write and (write.statement.iterable if isinstance(write.statement, ir.For) else write.value)
+    return source is not None and is_column_key(code, source, depth + 1)
+
+
+def column_names(code: Code, node: ir.Expr | None) -> set[str] | None:
+    """The names that a key stands for, or that a loop variable runs through, if the code spells them out."""
+    match node and code.value(node):
+        case ir.Constant(value=str(name)):
+            return {name}
+        case ir.Collection(items=items):
+            parts = [column_names(code, each) for each in items]
+        case ir.Binary(operator="+", left=left, right=right) if isinstance(code.value(left), ir.Collection):
+            parts = [column_names(code, left), column_names(code, right)]
+        case other if (write := code.definition(other)) and isinstance(write.statement, ir.For):
+            return column_names(code, write.statement.iterable)
+        case _:
+            return None
+    return None if None in parts else {name for part in parts for name in part or ()}
+
+
+def leaves_columns(code: Code, write: Write, names: set[str]) -> bool:
+    """Whether a write to a frame leaves these columns as they were."""
+    change = write.change.target if isinstance(write.change, ir.Update) else write.change
+    if isinstance(change, ir.Call) and isinstance(owner := receiver(change), ir.Subscript):
+        change = owner
+    if isinstance(change, ir.Subscript):
+        index = change.index
+        key = index.items[-1] if isinstance(index, ir.Collection) and index.kind == "tuple" else index
+        return (stored := column_names(code, key)) is not None and not stored & names
+    call = change or write.value
+    if not isinstance(call, ir.Call) or [variable(each) for each in made_from(code, call)] != [write.name]:
+        return False
+    # A column that these had taken away could not be read afterwards.
+    return called(call) in ("drop", "get_dummies", "copy", "reset_index")
+
+
+def ignores_columns(code: Code, read: ir.Expr, names: set[str] | None) -> bool:
+    """Whether this use of a frame is the same whatever these columns hold."""
+    match code.parent[read]:
+        case ir.Attribute(name="shape" | "columns" | "index") | ir.Call(callee=ir.Name(name="len")):
+            return True
+        case ir.Subscript(owner=owner, index=index) if owner is read and names:
+            return (picked := column_names(code, index)) is not None and not picked & names
+    return False
+
+
+def keeps_columns(code: Code, node: ir.Expr, names: set[str] | None) -> ir.Expr | None:
+    """The frame that `node` is a selection from, if the selection has all these columns."""
+    if called(node) == "copy":
+        return receiver(node)
+    if isinstance(node, ir.Subscript) and names and isinstance(code.value(node.index), ir.Collection | ir.Binary):
+        return node.owner if names <= (column_names(code, node.index) or set()) else None
+    if isinstance(node, ir.Call) and names and called(node) == "drop" and made_from(code, node):
+        dropped = column_names(code, argument(node, 0, "columns", "labels"))
+        return receiver(node) if dropped is not None and not dropped & names else None
+    return None
+
+
+def kind_of(code: Code, node: ir.Expr, depth: int = 0) -> Kind:
+    """A series counts as a frame."""
+    if depth > 40:
+        return None
+    if variable(node):
+        return _kind_of_variable(code, node, depth + 1)
+    path = code.import_path(node.callee) if isinstance(node, ir.Call) else ""
+    if path.startswith("pandas.") or (isinstance(node, ir.Subscript) and _is_indexer(node.owner)):
+        return "frame"
+    if path.startswith("sklearn.datasets."):
+        is_plain = isinstance(node, ir.Call) and not argument(node, None, "as_frame") and "fetch_" not in path
+        return "array" if is_plain else None
+    if called(node) in ("to_numpy", "toarray") or (isinstance(node, ir.Attribute) and node.name == "values"):
+        return "array"
+    if path.startswith("numpy.random.") or (path.startswith("numpy.") and called(node) in _MAKE_ARRAYS + _SIDE_BY_SIDE):
+        return "array"
+    if (owner := receiver(node)) and called(code.value(owner)) in ("default_rng", "RandomState"):
+        return "array"
+    if called(node) in _TRANSFORMS or path.startswith("sklearn."):
+        return None if code.words & {"set_output", "set_config", "groupby", "category_encoders"} else "array"
+    if called(node) in ("tolist", "todense"):
+        return None
+    if isinstance(node, ir.Binary):
+        kinds = {
+            kind_of(code, each, depth + 1) for each in (node.left, node.right) if not isinstance(each, ir.Constant)
+        }
+        return "frame" if "frame" in kinds else "array" if kinds == {"array"} else None
+    sources = made_from(code, node) or ([owner] if owner and called(node) in ("dropna", "sample") else [])
+    return kind_of(code, sources[0], depth + 1) if sources else None
+
+
+def _kind_of_variable(code: Code, read: ir.Expr, depth: int) -> Kind:
+    name = variable(read)
+    reaching = code.reaching(name, read)
+    for other in code.reads[name]:
+        parent = code.parent[other]
+        if isinstance(parent, ir.Attribute) and parent.name in _ONLY_FRAMES_HAVE:
+            is_pandas = "polars" not in code.words and "pyspark" not in code.words
+            if is_pandas and code.scope(other) is code.scope(read) and code.reaching(name, other) == reaching:
+                return "frame"
+    kinds: set[Kind] = set()
+    for write in reaching:
+        if write is None:
+            kinds.update([kind_of(code, each, depth) for each in _arguments_for(code, read)] or [None])
+        elif write.change:
+            earlier = _changed_variable(code, write)
+            if earlier and code.position(earlier) < code.position(read):
+                kinds.add(kind_of(code, earlier, depth))
+        else:
+            value = write.value or (write.statement.value if isinstance(write.statement, ir.Assign) else None)
+            kinds.add(kind_of(code, value, depth) if value else None)
+    return kinds.pop() if len(kinds) == 1 else None
+
+
+def _arguments_for(code: Code, read: ir.Expr) -> list[ir.Expr]:
+    """What this file passes for the parameter that is read."""
+    function, name = code.scope(read), variable(read)
+    if not isinstance(function, ir.FunctionDef) or name not in (names := [each.name for each in function.parameters]):
+        return []
+    calls = [each for each in code.calls if variable(each.callee) == function.name]
+    return [given for each in calls if (given := argument(each, names.index(name), name))]
+
+
+def is_only_shown(code: Code, read: ir.Expr) -> bool:
+    """Whether the value goes to the screen and nowhere else."""
+    statement = code.statement(read)
+    if not isinstance(statement, ir.Evaluate) or statement.text().startswith("assert"):
+        return False
+    if any(called(each).startswith(("fit", "score", "predict", "cross_val", "to_")) for each in walk(statement)):
+        return False
+    call = statement.value
+    if not isinstance(call, ir.Call):
+        return True
+    library = code.import_path(start := root(call)).partition(".")[0]
+    is_own_method = start is read and called(call) not in ("append", "update")
+    return is_own_method or called(call) in ("print", "pprint", "display", "info", "Counter") or library in _PLOTTING
+
+
+_PLOTTING = ("matplotlib", "seaborn", "plotly")

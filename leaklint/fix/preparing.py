@@ -1,0 +1,89 @@
+"""Rewrites that repair nothing, and leave a step in the form that the others start from."""
+
+from __future__ import annotations
+
+import re
+
+from leaklint.fix.edits import Editor
+from leaklint.fix.knowledge import CLASS_OF_FUNCTION, UnsafeError, require
+from leaklint.fix.shapes import called, has_fit, receiver, root, variable
+from leaklint.fix.steps import RESAMPLES, Case, fitting_of
+from leaklint.syntax import ir
+
+_ROLES = ("Scaler", "Imputer", "Vectorizer", "Encoder", "Sampler", "Transformer")
+
+
+def name_anonymous_step(case: Case, editor: Editor) -> str:
+    fitting = fitting_of(case)
+    is_chained = isinstance(case.code.parent[fitting.call], ir.Attribute)
+    require(called(fitting.call) in ("fit_transform", *RESAMPLES) or is_chained, "its fit gives it a name")
+    name_step(editor, fitting.call, fitting.estimator.name)
+    return ""
+
+
+def name_step(editor: Editor, call: ir.Call, class_name: str) -> str:
+    holder = receiver(call)
+    if not isinstance(holder, ir.Call):
+        raise UnsafeError("the step is not made on the spot")
+    name = editor.fresh(_variable_for(class_name))
+    editor.insert_before(_plain_statement(editor, call), [f"{name} = {editor.text(holder)}"])
+    editor.replace(holder, name)
+    return name
+
+
+def name_result(case: Case, editor: Editor) -> str:
+    """A step that is applied inside another call gets a statement of its own."""
+    code, fitting = case.code, fitting_of(case)
+    call = fitting.data if has_fit(fitting.data) else fitting.call
+    require(called(call) == "fit_transform" and isinstance(code.parent[call], ir.Call), "its result has a name")
+    assert isinstance(call, ir.Call)
+    outer = called(code.parent[call])
+    require(outer.startswith(("fit", "cross_val")) or outer == "train_test_split", "it is not split or fitted on")
+    source = variable(root(call.args[0])) if call.args and not has_fit(call.args[0]) else ""
+    name = editor.fresh(f"{source or 'X'}_prepared")
+    editor.insert_before(_plain_statement(editor, call), [f"{name} = {editor.text(call)}"])
+    editor.replace(call, name)
+    return ""
+
+
+def use_class(case: Case, editor: Editor) -> str:
+    """`scale(X)` keeps nothing that could be applied to other rows."""
+    code, call = case.code, case.leak.node
+    if not (isinstance(call, ir.Call) and code.library_name(call) in CLASS_OF_FUNCTION):
+        raise UnsafeError("it is no scaling function")
+    require(len(call.args) == 1 and not call.keywords, "the function has settings")
+    calls = [call]
+    if case.leak.code == "LK202":
+        calls += [
+            each for each in code.calls if code.library_name(each) == code.library_name(call) and each is not call
+        ]
+    for each in calls:
+        # The function also takes one column, and the class does not. A whole input to a model is never one.
+        write = next((write for writes in code.writes.values() for write in writes if write.value is each), None)
+        readers = [called(code.parent[read]) for read in (code.uses(write) if write else [each])]
+        whole = ("fit", "predict", "score", "cross_val", "train_test_split")
+        is_features = any(name.startswith(whole) for name in readers) and not variable(each.args[0]).lower().startswith(
+            "y"
+        )
+        require(is_features and len(each.args) == 1 and not each.keywords, "its input may be one column")
+        scaler = editor.imported(
+            f"sklearn.preprocessing.{CLASS_OF_FUNCTION[code.library_name(call)]}", min(calls, key=code.position)
+        )
+        editor.replace(each.callee, f"{scaler}().fit_transform")
+    return ""
+
+
+def _plain_statement(editor: Editor, node: ir.Expr) -> ir.Stmt:
+    """The statement of an expression that it evaluates exactly once."""
+    statement = editor.code.statement(node)
+    lazy = (ir.Lambda, ir.Comprehension, ir.Conditional, ir.Formatted)
+    require(not any(isinstance(each, lazy) for each in editor.code.ancestors(node)), "it may run any number of times")
+    require(isinstance(statement, ir.Assign | ir.Evaluate | ir.Return), "it stands in a header")
+    return statement
+
+
+def _variable_for(class_name: str) -> str:
+    if class_name.startswith(("Select", "RFE", "Variance")):
+        return "selector"
+    role = next((each for each in _ROLES if class_name.endswith(each)), class_name)
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", role).lower().removeprefix("make_")

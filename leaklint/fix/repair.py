@@ -1,0 +1,165 @@
+"""Tries rewrites on a finding, and keeps one only if the analysis of the new text bears it out."""
+
+from __future__ import annotations
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from leaklint.checks import Leak
+from leaklint.core import Analysis, analyse
+from leaklint.findings import Finding, Place
+from leaklint.fix import folds, holdout, narrowing, pipelines, preparing, refits
+from leaklint.fix.code import Code
+from leaklint.fix.edits import Editor, differences
+from leaklint.fix.knowledge import UnsafeError
+from leaklint.fix.steps import Case
+from leaklint.project.baseline import Baselines
+from leaklint.project.files import Content
+from leaklint.project.importer import Programs
+from leaklint.project.settings import SettingsFinder
+from leaklint.project.sources import Sources
+from leaklint.run import combine
+from leaklint.source.document import Document
+from leaklint.stack import with_deep_stack
+
+Rewrite = Callable[[Case, Editor], str]
+
+_BEFORE_SPLIT: tuple[Rewrite, ...] = (
+    pipelines.make_pipeline,
+    holdout.move_step,
+    holdout.move_statistics,
+    folds.move_into_loop,
+    preparing.name_anonymous_step,
+    preparing.name_result,
+    preparing.use_class,
+    narrowing.narrow_fit,
+    narrowing.narrow_statistics,
+)
+REWRITES: dict[str, tuple[Rewrite, ...]] = {
+    **dict.fromkeys(("LK101", "LK102", "LK103", "LK104", "LK105", "LK106"), _BEFORE_SPLIT),
+    "LK202": (refits.reuse_fit, refits.reuse_statistics, preparing.use_class),
+}
+# A step can reach several scores, each of which takes a rewrite. This bounds the analyses spent on one finding.
+_TRIALS = 12
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Fix:
+    title: str
+    edits: Sequence[tuple[Place, str]]
+
+
+@dataclass(eq=False)
+class _Draft:
+    """One text of the file."""
+
+    document: Document
+    analysis: Analysis
+    reported: list[Finding]  # what `check` would show
+    importers_words: frozenset[str]
+    titles: tuple[str, ...] = ()
+
+    @cached_property
+    def code(self) -> Code:
+        return Code(self.analysis.programs[self.document.path], self.importers_words)
+
+    def leaks(self, code: str | None = None) -> list[tuple[Leak, Finding]]:
+        """The reported findings in this file that some rewrite is for, from the top."""
+        shown = {_spot(each) for each in self.reported if each.path == self.document.path and each.code in REWRITES}
+        return [pair for pair in self.analysis.leaks if _spot(pair[1]) in shown and code in (None, pair[1].code)]
+
+    def has_gained_on(self, other: _Draft) -> bool:
+        pairs = (self.analysis.findings, other.analysis.findings), (self.reported, other.reported)
+        return any(_tally(ours) - _tally(theirs) for ours, theirs in pairs)
+
+
+@dataclass
+class Fixer:
+    """Repairs one file. `importers_words` are the words of the files that import it, whose names have to stay."""
+
+    path: str
+    finder: SettingsFinder
+    baselines: Baselines | None
+    importers_words: frozenset[str] = frozenset()
+    overlay: Mapping[str, Content] = field(default_factory=dict)
+    programs: Programs = field(default_factory=Programs)
+
+    def fix_all(self, document: Document) -> Document:
+        return with_deep_stack(lambda: self._fix_all(document))
+
+    def fix_one(self, document: Document, finding: Finding) -> Fix | None:
+        return with_deep_stack(lambda: self._fix_one(document, finding))
+
+    def _fix_all(self, document: Document) -> Document:
+        """From the bottom up: each step of a chain then lands in front of those that followed it."""
+        draft, progressed = self._draft(document), True
+        while progressed:
+            progressed = False
+            for index in reversed(range(len(draft.leaks()))):
+                if index < len(leaks := draft.leaks()) and (fixed := self._repair(draft, leaks[index][1])):
+                    draft, progressed = fixed, True
+        return draft.document
+
+    def _fix_one(self, document: Document, finding: Finding) -> Fix | None:
+        draft = self._draft(document)
+        own = next((each for _, each in draft.leaks() if _spot(each) == _spot(finding)), None)
+        fixed = own and self._repair(draft, own)
+        return Fix(fixed.titles[0], differences(document, fixed.document)) if fixed else None
+
+    def _repair(self, start: _Draft, finding: Finding) -> _Draft | None:
+        if any(each.gaps for each in start.analysis.programs.values() if each.document.path == self.path):
+            return None  # code that could not be read may use anything
+        before = [each for _, each in start.leaks(finding.code)]
+        rank, trials = before.index(finding), iter(range(_TRIALS))
+
+        def search(draft: _Draft) -> _Draft | None:
+            for rewritten, _ in zip(self._rewrites(draft, draft.leaks(finding.code)[rank][0]), trials, strict=False):
+                left = len(rewritten.leaks(finding.code))
+                if left < len(before) and rewritten.titles and not rewritten.has_gained_on(start):
+                    return rewritten
+                if left == len(before) and (found := search(rewritten)):
+                    return found
+            return None
+
+        start.titles = ()
+        return search(start)
+
+    def _rewrites(self, draft: _Draft, leak: Leak) -> Iterator[_Draft]:
+        assert draft.analysis.trace is not None
+        if leak.node not in draft.code.parent:
+            return
+        case = Case(draft.code, leak, draft.analysis.trace)
+        for rewrite in REWRITES[leak.code]:
+            editor = Editor(draft.code)
+            try:
+                title = rewrite(case, editor)
+                document = editor.result()
+            except UnsafeError as refusal:
+                _log.debug("%s:%s %s: %s", leak.code, leak.node.place().line, rewrite.__name__, refusal)
+                continue
+            _log.debug("%s:%s %s is tried", leak.code, leak.node.place().line, rewrite.__name__)
+            rewritten = self._draft(document)
+            rewritten.titles = (*draft.titles, title) if title else draft.titles
+            if not rewritten.analysis.programs[self.path].gaps:
+                yield rewritten
+
+    def _draft(self, document: Document) -> _Draft:
+        overlay = {**self.overlay, self.path: document}
+        settings = self.finder.for_file(self.path)
+        analysis = analyse(self.path, settings=settings, overlay=overlay, programs=self.programs, filtered=False)
+        reported = combine([analysis.verdict], self.finder)
+        if self.baselines:
+            reported = self.baselines.new(reported, Sources(overlay))
+        return _Draft(document, analysis, reported, self.importers_words)
+
+
+def _spot(finding: Finding) -> tuple[object, ...]:
+    return finding.path, finding.cell, finding.line, finding.column, finding.code
+
+
+def _tally(findings: Sequence[Finding]) -> Counter[tuple[str, str, str]]:
+    return Counter((each.path, each.code, each.severity) for each in findings)
