@@ -102,7 +102,7 @@ class _Planner:
             steps.insert(0, StepSpec(stand_in_step(self.code), flagged=True))
             self.notes.append(f"{steps[0].spec.name} is a stand-in for the flagged step, which has no equivalent.")
         reader = next((step for step in steps if step.flagged and reads(step.spec) != "numbers"), None)
-        if reader is None and self.code.startswith(("LK1", "LK2")) and self.code not in ("LK102", "LK105"):
+        if reader is None and self.code in ("LK101", "LK103", "LK104", "LK106", "LK201", "LK202"):
             reader = next((step for step in steps if reads(step.spec) == "text" and peek(step.spec)), None)
         # Encoders and imputers have nothing to do on plain numbers.
         rest = [step for step in steps if step is not reader and (step.flagged or reads(step.spec) == "numbers")]
@@ -210,7 +210,8 @@ class _Planner:
             return form
         if self.code in ("LK102", "LK105"):
             return "categories" if self.code == "LK102" else "gaps"
-        return "non-negative" if any(map(needs_non_negative, [*parts, peek(chain.model)])) else "numbers"
+        models = [peek(each.model) for each in (chain, *self.recipe.rivals)]
+        return "non-negative" if any(map(needs_non_negative, [*parts, *models])) else "numbers"
 
     def _assume(self, name: str, value: int) -> int:
         self.assumed.append(name)
