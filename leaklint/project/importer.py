@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from leaklint import limits
@@ -12,6 +13,9 @@ from leaklint.project.survey import Survey
 from leaklint.source.document import UnreadableError
 from leaklint.syntax import ir
 from leaklint.syntax.parse import Program, parse_document
+
+# A package with a library's name, and this many of the names that the tables list in it, is that library.
+_MEMBERS_OF_A_CHECKOUT = 4
 
 
 class _Kept(NamedTuple):
@@ -58,6 +62,7 @@ class ProjectImporter:
         self._programs = programs
         self._search_path = survey.search_path(path)
         self._folders: dict[str, ir.Module] = {}
+        self._checkouts: dict[str, bool] = {}
         self._size = 0
         self.loaded: dict[str, Program] = {}
         self.unreadable: dict[str, UnreadableError] = {}
@@ -67,7 +72,7 @@ class ProjectImporter:
         self.load(path)
 
     def find(self, name: str, level: int, importer: str) -> ir.Module | None:
-        if not level and self._is_outside(name.partition(".")[0], importer):
+        if not level and self._is_outside(name, importer):
             return None
         if (found := self._resolve(name, level, importer)) is None:
             return None
@@ -98,18 +103,34 @@ class ProjectImporter:
             self.lookups[key] = self._survey.resolver.find(name, level, importer, self._search_path)
         return self.lookups[key]
 
-    def _is_outside(self, top: str, importer: str) -> bool:
-        """Whether a top-level name means no file of the project.
-
-        Nor does a folder of Keras examples, an `xgboost.py` that imports XGBoost, or a library's own checkout.
-        """
+    def _is_outside(self, name: str, importer: str) -> bool:
+        """Whether an absolute import means no file of the project, though one may have its name."""
+        top, _, rest = name.partition(".")
         found = self._resolve(top, 0, importer)
         if top not in self._survey.catalog.packages:
             return found is None and top not in sys.stdlib_module_names  # `code.prep` can still be the project's
-        if found is None or found.endswith("/"):
+        if found is None:
             return True
-        if os.path.basename(found) == "__init__.py":
-            return os.path.dirname(os.path.dirname(found)) not in self._search_path[:1]
-        outline = self._survey.outline(found)
-        self.digests.setdefault(found, outline.digest)
-        return any(not level and name.partition(".")[0] == top for name, level in outline.imports)
+        if found.endswith("/"):  # `keras/` with examples in it, or `datasets/` with the project's loaders
+            inner = self._resolve(name, 0, importer)
+            is_module = inner is not None and not inner.endswith("/")
+            return not is_module or rest.partition(".")[0] in self._members(top)
+        imports = self._imports_of(found)
+        if os.path.basename(found) != "__init__.py":  # an `xgboost.py` that imports XGBoost
+            return any(not level and each.partition(".")[0] == top for each, level in imports)
+        if found not in self._checkouts:
+            offered = {each.rpartition(".")[2] for each, _ in imports}
+            known = [
+                each for each in self._members(top) if each in offered or self._resolve(f"{top}.{each}", 0, importer)
+            ]
+            self._checkouts[found] = len(known) >= _MEMBERS_OF_A_CHECKOUT
+        return self._checkouts[found]
+
+    def _members(self, library: str) -> set[str]:
+        catalog = self._survey.catalog
+        return {path.split(".")[1] for path in catalog.by_path if path.startswith(f"{catalog.packages[library]}.")}
+
+    def _imports_of(self, path: str) -> Sequence[tuple[str, int]]:
+        outline = self._survey.outline(path)
+        self.digests.setdefault(path, outline.digest)
+        return outline.imports

@@ -35,6 +35,8 @@ print(cross_val_score(Ridge(), scale(data.drop(columns="price")), data["price"])
         ("a/train.py", "tools/prep.py", "import sys\nsys.path.append('../tools')\nfrom prep import scale"),
         ("a/train.py", "code/prep.py", "from code.prep import scale"),
         ("train.py", "datasets.py", "from datasets import scale"),
+        ("train.py", "datasets/prep.py", "from datasets.prep import scale"),
+        ("bin/train.py", "src/datasets/__init__.py", "from datasets import scale"),
         ("train.py", "données.py", "from données import scale"),
         ("a/train.py", "my tools/prep.py", "%run '../my tools/prep.py'"),
     ],
@@ -71,12 +73,19 @@ def test_a_leak_that_runs_on_import_leads_back_to_the_import(project, leaky):
 
 @pytest.mark.parametrize(
     ("name", "text"),
-    [("sklearn.py", "import sklearn.svm"), ("sklearn/notes.py", ""), ("sklearn/preprocessing/demo.py", "")],
+    [("sklearn.py", "import sklearn.svm"), ("sklearn/notes.py", ""), ("sklearn/preprocessing.py", "")],
 )
 def test_a_namesake_does_not_hide_a_library(project, leaky, name, text):
     project.write(name, text)
     project.write("train.py", leaky)
     assert project.codes("train.py") == ["LK104"]
+
+
+def test_a_librarys_own_checkout_is_the_library(project, leaky):
+    for name in ("__init__", "linear_model", "metrics", "model_selection", "preprocessing"):
+        project.write(f"sklearn/{name}.py", "")
+    project.write("examples/train.py", leaky)
+    assert project.codes("examples") == ["LK104"]
 
 
 def test_a_script_named_like_the_library_that_it_imports(project, leaky):
