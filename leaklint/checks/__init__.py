@@ -30,6 +30,9 @@ def find_leaks(trace: Trace, declared: Declared) -> list[Leak]:
     leaks = (leak for query in _QUERIES for leak in query(evaluations, declared))
     by_node = _best_of_each(leaks, lambda leak: leak.node, Leak.gravity)
     by_cause = _best_of_each(by_node, lambda leak: leak.cause or leak.node, Leak.rank)
+    # The counts that smooth a target encoding, and the mean that fills its gaps, are part of it.
+    encodings = {leak.cause for leak in by_cause if leak.code == "LK102" and leak.cause}
+    by_cause = [leak for leak in by_cause if leak.code == "LK102" or leak.cause not in encodings]
     by_statement = _best_of_each(by_cause, lambda leak: trace.statement_of.get(leak.node, leak.node), Leak.rank)
     return [
         evaluations.with_part_names(leak)

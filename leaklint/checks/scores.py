@@ -60,6 +60,14 @@ def full_history(table: Data) -> History:
     return marks.union(*(mark.features.history() for mark in only(Predicted, marks)))
 
 
+def _are_only_filters(sides: frozenset[Side], trained_on: Rows) -> bool:
+    """Whether the rows differ only by tests that the code does not show to exclude each other."""
+    tested = frozenset().union(*(side.split.columns for side in sides_of(trained_on) if side not in sides))
+    opposed = any(side.other() in sides_of(trained_on) for side in sides)
+    named = any(name[0] not in "#?*" for side in sides for name in side.split.columns & tested)
+    return all(side.split.kind == "mask" for side in sides) and not opposed and not named
+
+
 def _read_twice(trained: Data, scored: Data) -> bool:
     """One file, read once as the training set and once as the test set before anything is fitted."""
     first, second = ({hint for hint in only(Hint, table.marks) if hint.kind == "read"} for table in (trained, scored))
@@ -97,6 +105,8 @@ class Evaluations:
         if overlap(score.rows, trained_on) and not any(
             self.is_test_side(side) or (bounded and side.held and side.split.bound) for side in sides
         ):
+            return None
+        if score.kind == "watched" and share_source(score.rows, trained_on) and _are_only_filters(sides, trained_on):
             return None
         if score.kind == "predicted" and not self._surely_labelled(sides):
             return None

@@ -31,7 +31,7 @@ def learned_from_scored_rows(evaluations: Evaluations, declared: Declared) -> It
 
 def _saw_scored_rows(step: Learned, evaluation: Evaluation) -> bool:
     own = sides_of(step.rows) - sides_of(evaluation.rows)
-    if any(side.split.kind == "folds" and not side.held for side in own):
+    if step.use != "select" and any(side.split.kind == "folds" and not side.held for side in own):
         return False  # an out-of-fold feature: no row's value was learned from that row
     # The rows of one class lie on both sides of any split.
     classes = {side for side in own if side.split.by_class and side.split.columns & evaluation.target}
@@ -41,6 +41,8 @@ def _saw_scored_rows(step: Learned, evaluation: Evaluation) -> bool:
 def _code(step: Learned, evaluation: Evaluation) -> str | None:
     supervised = _saw_target(step, evaluation)
     by_hand = step.fit is None
+    if by_hand and step.use == "fit" and evaluation.score.fit is None and evaluation.score.kind == "metric":
+        return None  # with no model in sight, this may be arithmetic on its output
     if step.use == "resample":
         split = evaluation.split
         if step.name == "copies" and not (split and (split.shuffle or split.kind in ("holdout", "folds"))):

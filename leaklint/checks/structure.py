@@ -102,7 +102,7 @@ def future_features(evaluations: Evaluations, declared: Declared) -> Iterator[Le
 def target_in_features(evaluations: Evaluations, declared: Declared) -> Iterator[Leak]:
     for evaluation in evaluations.held_out:
         fit = evaluation.score.fit
-        if fit is None or fit.target is None:
+        if fit is None or fit.target is None or evaluation.score.kind == "predicted":
             continue
         windowed = (bool(_hints(evaluation, "lag")) and fit.features.name is not None) or any(
             h.node for h in _hints(evaluation, "lag") if isinstance(h.node, ir.Subscript)

@@ -58,12 +58,16 @@ def _range(m: Machine, call: Invocation) -> Value:
     start, stop, step = (
         (Const(0), *call.args, Const(1)) if len(call.args) == 1 else (*call.args, Const(1), Const(1), Const(1))[:3]
     )
+    if as_data(start).kind == as_data(stop).kind == "counter":
+        return Span(start, stop, None)  # the positions of a window
     known = [bound.value for bound in (start, stop, step) if isinstance(bound, Const) and isinstance(bound.value, int)]
     values = range(*known)[: budget.ITEMS] if len(known) == 3 and known[2] else range(0)
     length = as_data(stop).length_of
     kind = "rows" if length else ""
     if step != Const(1):
-        return Seq(more=Data(options=tuple(values)), kind=kind, size=len(values) or None)  # type: ignore[arg-type]
+        return Seq(
+            more=Data(options=tuple(values), single=ANY_TURN, stride=term_of(step)), kind=kind, size=len(values) or None
+        )  # type: ignore[arg-type]
     bounds = [(bound, held) for bound, held in ((start, True), (stop, False)) if bound != Const(0)]
     sides = frozenset(
         cut(m, Data(), bound, held, call.node)
@@ -138,7 +142,8 @@ def _keys_for(m: Machine, seq: Seq, call: Invocation) -> Seq:
 def _sorted(m: Machine, call: Invocation) -> Seq:
     seq = as_list(m, _first(call), call.node)
     deciding = as_data(_keys_for(m, seq, call))
-    marks = ranked(deciding.history()) if not deciding.rows or is_guessed(deciding.rows) else frozenset()
+    by_rows = deciding.rows and not is_guessed(deciding.rows)
+    marks = frozenset(filter(is_pending, deciding.history())) if by_rows else ranked(deciding.history())
     if seq.kind == "rows" or (not marks and seq.more is None):
         return replace(seq, marks=seq.marks | marks)
     return Seq(more=any_member(seq), marks=seq.marks | marks)

@@ -30,7 +30,7 @@ def names_in(key: Value | None) -> list[str] | None:
 def column(table: Data, name: str) -> Column:
     if known := table.columns.get(name):
         return known
-    return named_part(table.rest if table.rest is not None else table.merged()._replace(copies=frozenset()), name)
+    return named_part(table.rest if table.rest is not None else maybe(table).merged(), name)
 
 
 def pick(table: Data, names: Sequence[str]) -> Data:

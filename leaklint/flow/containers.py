@@ -9,7 +9,7 @@ from leaklint.flow import budget
 from leaklint.flow.heap import join, join_all
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import NO_HISTORY, Hint, History, Learned, Predicted, collect, hint, is_pending, only
-from leaklint.flow.rows import ANY_TURN, Loop, Rows, covers, is_guessed, same
+from leaklint.flow.rows import ANY_TURN, Loop, Part, Rows, covers, is_guessed, same, sides_of
 from leaklint.flow.tables import add_history, as_data, blur, history_of, on_top
 from leaklint.flow.values import ANY_COLUMN, OTHER_KEY, OTHER_VALUE, Const, Data, Dict, Seq, Value
 from leaklint.syntax import ir
@@ -102,7 +102,11 @@ def gathered(m: Machine, table: Data, turns: Sequence[Loop], node: ir.Node) -> D
         return table
 
     def own(mark: object) -> bool:
-        return type(mark) is Learned and any(part.source.loop in turns for part in mark.rows)
+        return type(mark) is Learned and any(part.source.loop in turns or part.sides & moving for part in mark.rows)
+
+    moving = {side for side in sides_of(table.rows) if side.split.turn in turns}
+    if moving and not only(Predicted, table.history()):  # all the pieces together are the table again
+        table = table.copy(rows=tuple(Part(part.source, part.sides - moving) for part in table.rows))
 
     if any(map(own, table.history())):
         table = table.map_history(lambda marks: frozenset(mark for mark in marks if not own(mark)))

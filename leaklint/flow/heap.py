@@ -171,7 +171,11 @@ def _join_data(first: Data, second: Data) -> Data:
         columns, rests = {first.name: blend([first.merged(), second.merged()])}, []
     return first.copy(
         columns=columns,
-        rest=blend(rests) if rests else None,
+        rest=blend(rests)._replace(
+            copies=frozenset.intersection(*(rest.copies for rest in rests if rest.origins), rests[0].copies)
+        )
+        if rests
+        else None,
         dropped=dropped,
         marks=first.marks | second.marks,
         options=(*first.options, *second.options)[: budget.ITEMS] if first.options and second.options else (),

@@ -167,11 +167,12 @@ def _on_numbers(op: str, left: Value, right: Value, node: ir.Node) -> Data:
     result = combine([a.derive(rows=()), b.derive(rows=())], None, node) if a.history() or b.history() else Data()
     operands = term_of(left), term_of(right)
     result.term = hash((op, frozenset(operands) if op in ("+", "*") else operands))
-    result.single = None
+    result.single = next((side.single for side in (a, b) if side.single and not side.rows), None)
+    result.stride = a.stride or b.stride if op in ("+", "-") else None
     counter = next((side for side in (a, b) if side.kind == "counter"), None)
     if counter and op in ("+", "-"):
         return result.copy(kind="counter", single=counter.single, sides=counter.sides, length_of=counter.length_of)
-    if op in ("+", "-") and a.share in (0, 1):
+    if op in ("+", "-") and a.share in (0, 1) and not b.length_of:
         result.length_of = a.length_of
     for length, factor in ((a, right), (b, left)):
         if op == "*" and length.share and isinstance(factor, Const) and isinstance(factor.value, float):

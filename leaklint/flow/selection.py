@@ -105,6 +105,8 @@ def _slice(m: Machine, table: Data, span: Span, node: ir.Node) -> Data:
     if table.single and bounds:
         loop = m.loops[-1] if m.loops and not all(isinstance(bound, Const) for bound in bounds) else None
         return _with_marks(table.derive(), frozenset({Hint("piece", node, loop=loop)}))
+    if isinstance(lower, Data) and lower.stride and _steps_less_than_width(lower, span.upper):
+        counters = [lower, lower]
     if len(counters) == 2:
         for part in table.rows:
             part.source.timed = True
@@ -116,6 +118,13 @@ def _slice(m: Machine, table: Data, span: Span, node: ir.Node) -> Data:
         if bound is not None and not _is_whole_length(bound, table):
             taken = _between_sources(taken, bound, held) or on_sides(taken, [cut(m, table, bound, held, node)])
     return taken.derive(kind=taken.kind if taken.kind == "index" else "")
+
+
+def _steps_less_than_width(start: Data, end: Value | None) -> bool:
+    """`x[i : i + width]`, where `i` advances by something other than `width`."""
+    if not isinstance(end, Data) or end.single is not start.single or not end.stride:
+        return False
+    return end.term != hash(("+", frozenset({term_of(start), start.stride})))
 
 
 def _is_whole_length(bound: Value, table: Data) -> bool:
@@ -147,7 +156,7 @@ def cut(m: Machine, table: Data, bound: Value, held: bool, node: ir.Node) -> Sid
         at = hash((base, "rows")), float(bound.value)
     elif isinstance(bound, Data) and 0 < bound.share < 1:
         at = hash((base, "share", bound.length_of)), bound.share
-    split = Split(hash(("cut", base, term_of(bound))), node, "cut", table.order, bound=at)
+    split = Split(hash(("cut", base, term_of(bound))), node, "cut", table.order, bound=at, turn=as_data(bound).single)
     m.taken.add((split.key, held))
     if (split.key, not held) in m.taken and split not in m.trace.splits:
         m.trace.splits.append(split)

@@ -89,6 +89,7 @@ class Data(Value):
     inside: bool = False  # it is one group, inside a function that `apply` runs for each
     is_target: bool = False  # the labels that came out of a split
     length_of: Rows = ()
+    stride: Hashable = None  # the step of the loop variable that it is computed from, if that is not 1
     share: float = 0  # it is this share of some length
     parent: tuple[Data, Value] | None = None  # the frame and key of a column that can be changed in place
     options: tuple[Any, ...] = ()  # the constants that a loop variable runs through

@@ -10,7 +10,7 @@ from leaklint.flow.machine import Machine
 from leaklint.flow.marks import Learned, hint, is_pending, move, only, settle
 from leaklint.flow.rows import EXPRESSION_ROWS, is_guessed, share_source
 from leaklint.flow.selection import without
-from leaklint.flow.tables import add_history, as_data, side_by_side
+from leaklint.flow.tables import add_history, as_data, blur, side_by_side
 from leaklint.flow.values import NONE, RAW, Column, Const, Data, Dict, Invocation, Seq, Value, blend
 from leaklint.syntax import ir
 
@@ -146,6 +146,8 @@ def merge(m: Machine, call: Invocation) -> Value:
         left, right = right, left
     keys = frozenset(columns.names_in(call.get("on")) or ())
     added = columns.drop(right, keys)
+    if share_source(left.rows, right.rows):
+        added = blur(added)  # a row meets other rows of its own table
     hints = set()
     if _summarises(right, left):
         added = _as_new_columns(added, left, call.node)

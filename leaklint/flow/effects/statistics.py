@@ -69,6 +69,10 @@ def summarise(m: Machine, table: Data, call: Invocation, name: str) -> Data:
         table.kind in ("nulls", "index") or bool(only(Scored, table.history())) or (call.has("silent") and not grouped)
     )
 
+    # In a loop, an array that we know nothing of is more likely one record than a whole data set.
+    in_loop = any(loop.kind != "folds" for loop in m.loops) and not table.columns and table.parent is None
+    silent = silent or (in_loop and all(part.source.kind == "unknown" and not part.sides for part in table.rows))
+
     def statistic(column: Column) -> Column:
         carried = frozenset(mark for mark in column.history if type(mark) is Scored or is_pending(mark))
         if silent or (carried and table.rows[0].source.kind != "groups"):
