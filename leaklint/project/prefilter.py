@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
+import sys
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from leaklint.catalog.apis import Catalog
+from leaklint.catalog.effects import STEP_EFFECTS
 from leaklint.project.outline import SCRIPT, Outline
 from leaklint.source.document import Document
 from leaklint.source.magics import RUN_MAGIC
@@ -18,9 +21,28 @@ _FROM = re.compile(r"\bfrom\b([\w \t\f.]++)\Z")
 _ALIAS_OR_COMMENT = re.compile(r"\sas\s+\w+|#[^\n]*|[(*]")
 _PATH_EDIT = re.compile(r"sys\.path(?:\.append|\.insert|\.extend| *\+?=)[^\n]*")
 _QUOTED = re.compile(r"""["']([^"'\n]+)["']""")
+_STATISTICS = ("mean", "std", "median", "quantile", "fillna", "corr")
+_STATISTIC_METHOD = re.compile(rf"\.(?:{'|'.join(_STATISTICS)})\(")
+_TRAINING_PART = re.compile(r"train(?<![a-z]train)|Train|TRAIN")
+_CUT = re.compile(r"\[\s*:[^\],:]|[^\[,:\s]\s*:\s*[],]|\.(?:head|tail|sample)\(")
 
 
-def outline_document(document: Document, digest: str, trigger_words: frozenset[bytes]) -> Outline:
+class Vocabulary:
+    """The words of the tables that the filter looks for."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        def encoded(words: Iterable[str]) -> frozenset[bytes]:
+            return frozenset(word.encode() for word in words)
+
+        self.triggers = encoded(catalog.trigger_words)
+        self.libraries = encoded({*catalog.packages, *catalog.aliases} - sys.stdlib_module_names)
+        self.steps = encoded(
+            [*_STATISTICS, *(api.name for api in catalog.by_path.values() if api.effect in STEP_EFFECTS)]
+        )
+        self.everything = self.triggers | self.libraries | self.steps
+
+
+def outline_document(document: Document, digest: str, vocabulary: Vocabulary) -> Outline:
     texts = [each.text if each.text.isascii() else unicodedata.normalize("NFKC", each.text) for each in document.cells]
     texts = [text.replace("\\n", "\n") if "get_ipython" in text else text for text in texts]  # code inside strings
     written = "\n".join(cell.text for cell in document.cells)
@@ -30,7 +52,7 @@ def outline_document(document: Document, digest: str, trigger_words: frozenset[b
     return Outline(
         digest,
         document.size,
-        has_trigger=any(_has_trigger(text, trigger_words) for text in texts),
+        has_trigger=_has_trigger(texts, vocabulary),
         has_directive="leaklint" in code.lower()
         or any("leaklint" in tag for cell in document.cells for tag in cell.tags),
         imports=tuple(dict.fromkeys([*_imports(code), *scripts])),
@@ -38,14 +60,28 @@ def outline_document(document: Document, digest: str, trigger_words: frozenset[b
     )
 
 
-def _has_trigger(text: str, trigger_words: frozenset[bytes]) -> bool:
-    def mentioned(text: str) -> list[str]:
-        return [word.decode() for word in trigger_words.intersection(text.encode().translate(_WORDS_ONLY).split())]
-
-    if not mentioned(text):  # most files end here, and this is the quickest step by far
+def _has_trigger(texts: list[str], vocabulary: Vocabulary) -> bool:
+    if vocabulary.everything.isdisjoint(_words("\n".join(texts))):  # most files end here, at the quickest step
         return False
-    code = text if "get_ipython" in text else _STRING_OR_COMMENT.sub(_without_prose, text)
-    return any(not (word.isalpha() and word.islower()) or _may_be_called(word, code) for word in mentioned(code))
+    code = "\n".join(text if "get_ipython" in text else _STRING_OR_COMMENT.sub(_without_prose, text) for text in texts)
+    words = vocabulary.everything.intersection(_words(code))
+
+    def calls(names: frozenset[bytes]) -> bool:
+        found = (word.decode() for word in words & names)
+        return any(not (word.isalpha() and word.islower()) or _may_be_called(word, code) for word in found)
+
+    if calls(vocabulary.triggers):
+        return True
+    # Code that only prepares data names no model or splitter, but the rows that it holds out are scored elsewhere.
+    libraries = b"|".join(words & vocabulary.libraries).decode()
+    uses_library = libraries and re.search(rf"(?:import|from)\s+(?:{libraries})\b|\b(?:{libraries})\.", code)
+    if not uses_library and not _STATISTIC_METHOD.search(code):
+        return False
+    return bool(_TRAINING_PART.search(code) or (_CUT.search(code) and calls(vocabulary.steps)))
+
+
+def _words(text: str) -> list[bytes]:
+    return text.encode().translate(_WORDS_ONLY).split()
 
 
 def _may_be_called(word: str, code: str) -> bool:

@@ -14,6 +14,7 @@ from leaklint.source.document import Document, UnreadableError
 
 if TYPE_CHECKING:
     from leaklint.catalog.apis import Catalog
+    from leaklint.project.prefilter import Vocabulary
 
 
 class OutlineStore(Protocol):
@@ -43,8 +44,10 @@ class Survey:
             raise SettingsError(f"{self.settings.file or 'settings'}: {error}") from error
 
     @cached_property
-    def _trigger_words(self) -> frozenset[bytes]:
-        return frozenset(word.encode() for word in self.catalog.trigger_words)
+    def _vocabulary(self) -> Vocabulary:
+        from leaklint.project.prefilter import Vocabulary
+
+        return Vocabulary(self.catalog)
 
     def search_path(self, program: str) -> SearchPath:
         return self.resolver.search_path(program, tuple(self.outline(program).path_hints))
@@ -92,7 +95,7 @@ class Survey:
 
         try:
             content, document = self.files.content(path), self.files.document(path)
-            outline = outline_document(document, digest, self._trigger_words)
+            outline = outline_document(document, digest, self._vocabulary)
             if outline.has_trigger and isinstance(content, bytes) and len(content) > 4 * document.size + 50_000:
                 outline = outline._replace(cells=[(cell.number, cell.text, cell.tags) for cell in document.cells])
         except UnreadableError as error:
