@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from leaklint.cli import Failure, measuring
+from leaklint.cli import Failure, measuring, running
 from leaklint.cli.options import rule_codes
 from leaklint.findings import Finding
 from leaklint.measurements import Effort, Measurement, Observation, Result, Unsupported
@@ -31,8 +31,9 @@ def _metric(ctx: click.Context, param: click.Parameter, name: str | None) -> str
         raise click.BadParameter(str(error)) from error
 
 
-@click.command()
+@click.command(cls=running.PassesArguments)
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@running.options
 @click.option(
     "--samples", type=click.IntRange(min=4), metavar="N", help="Rows of null data. Default: as in the code, or 200."
 )
@@ -57,6 +58,9 @@ def _metric(ctx: click.Context, param: click.Parameter, name: str | None) -> str
 @click.option("--html", type=measuring.FILE, callback=measuring.output_file, help="Also write one self-contained page.")
 def verify(
     paths: tuple[str, ...],
+    run: bool,
+    python: str | None,
+    timeout: float | None,
     samples: int | None,
     features: int | None,
     repeats: int | None,
@@ -73,6 +77,9 @@ def verify(
 
     Rebuilds the steps, split, model and metric that the code shows, and scores them leaked and repaired on simulated
     data that has no signal. The program is not run, and its data is not read.
+
+    With --run, one script or notebook is run, and its leaks are measured on its own data. All of its side effects
+    happen, once; a notebook's shell lines do not run. Arguments after `--` go to the program.
     """
     from leaklint.project.settings import Flags, SettingsFinder
     from leaklint.project.walk import walk
@@ -81,8 +88,14 @@ def verify(
     from leaklint.runtime.supervisor import Supervisor
 
     finder = SettingsFinder(Flags(select=select))
-    files = walk(paths, finder)
     effort = Effort(repeats, seed, jobs or -1, time_limit or (TIME_LIMIT_WITH_REPEATS if repeats else TIME_LIMIT))
+    if command := running.command(run, paths, python, timeout, shaped=bool(samples or features)):
+        measured, observations, failure = running.measure(command, finder, effort, metric, show=form == "text")
+        _report(measured, observations, 1, form, plot, html)
+        if failure:
+            raise Failure(failure)
+        return
+    files = walk(paths, finder)
     results: list[Result] = []
     with Supervisor() as supervisor:
         supervisor.start()

@@ -19,7 +19,7 @@ from leaklint.recipe.reading import Code
 from leaklint.run import check_files
 from leaklint.stack import with_deep_stack
 
-_NO_LEAK = {
+NO_LEAK = {
     UNREADABLE: "this code could not be checked, so it may hold leaks that were not measured",
     UNUSED_SUPPRESSION: "this is a note on a comment, and no leak",
 }
@@ -55,8 +55,8 @@ def collect(
         return analysis, Code(program.module for program in analysis.programs.values())
 
     def recipe_for(finding: Finding) -> Recipe | Unsupported:
-        if finding.code in _NO_LEAK:
-            return Unsupported("null", _NO_LEAK[finding.code])
+        if finding.code in NO_LEAK:
+            return Unsupported("null", NO_LEAK[finding.code])
         # A step in an imported file belongs to the program that splits and scores.
         for path in dict.fromkeys(place.path for place in (*finding.related, finding) if place.path in checked):
             analysis, code = read(path)

@@ -44,7 +44,7 @@ class Steps:
     def of(self, marks: list[Learned], flagged: Learned | None) -> list[tuple[Learned, StepSpec]]:
         steps: list[tuple[Learned, StepSpec]] = []
         for mark in marks:
-            is_flagged = flagged is not None and _same_step(mark, flagged)
+            is_flagged = flagged is not None and same_step(mark, flagged)
             if not is_flagged and not self._matters(mark):
                 continue
             if spec := self._library(mark) if mark.fit else self._by_hand(mark, marks, is_flagged):
@@ -84,7 +84,7 @@ class Steps:
         return None if mark.use == "encode" and model.effect == "model" else spec
 
     def _by_hand(self, mark: Learned, marks: list[Learned], is_flagged: bool) -> Spec | None:
-        names = {each.name for each in marks if _same_step(each, mark)}
+        names = {each.name for each in marks if same_step(each, mark)}
         if mark.use == "select":
             spec = self._selection(mark, is_flagged)
         elif mark.use == "resample":
@@ -173,7 +173,7 @@ def _equivalent(use: str, names: Iterable[str]) -> Spec | None:
     return None
 
 
-def _same_step(first: Learned, second: Learned) -> bool:
+def same_step(first: Learned, second: Learned) -> bool:
     """A centre and a spread that are applied in one statement are one step."""
     if first.fit or second.fit:
         return first.fit is second.fit

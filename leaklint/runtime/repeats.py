@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Protocol
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -23,8 +24,10 @@ from leaklint.measurements import (
     Unmeasurable,
     first_line,
 )
-from leaklint.runtime.data import Array, Source
-from leaklint.runtime.experiment import Experiment, Scores
+from leaklint.runtime.data import Array, Dataset, Source
+from leaklint.runtime.experiment import Scores
+from leaklint.runtime.scoring import Judge
+from leaklint.runtime.splits import Splitter
 from leaklint.runtime.statistics import NEGLIGIBLE, estimate, is_precise
 
 _WORTH_A_POOL = 4.0  # seconds of work ahead; each new process spends over one on importing scikit-learn
@@ -32,11 +35,23 @@ _REPORT_EVERY = 0.1  # seconds
 _TOLERATED_FAILURES = 5
 
 
+class Paired(Protocol):
+    """Scores both arms on one data set: an `Experiment`, or the reruns of `verify --run`."""
+
+    @property
+    def judge(self) -> Judge: ...
+
+    @property
+    def splitter(self) -> Splitter: ...
+
+    def run(self, data: Dataset, seed: int, *, reshuffle: bool = True) -> Scores: ...
+
+
 @dataclass(frozen=True, slots=True)
 class Trial:
     """An experiment, the data that it runs on, and what the report must say about both."""
 
-    experiment: Experiment
+    experiment: Paired
     source: Source
     assumptions: tuple[str, ...] = ()
     assumed_shape: tuple[str, ...] = ()

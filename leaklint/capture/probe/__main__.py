@@ -1,0 +1,15 @@
+"""Started by path. Loads this folder as a package of its own, so that nothing else of leaklint's becomes importable."""
+
+import importlib
+import os
+import sys
+import types
+
+if __name__ == "__main__":
+    if sys.version_info < (3, 8):  # noqa: UP036
+        sys.exit("leaklint verify --run needs Python 3.8 or later")
+    folder = os.path.dirname(os.path.abspath(__file__))
+    sys.path[:] = [each for each in sys.path if each != folder]
+    package = sys.modules["_leaklint_probe"] = types.ModuleType("_leaklint_probe")
+    package.__path__ = [folder]
+    importlib.import_module("_leaklint_probe.server").serve(int(sys.argv[1]), int(sys.argv[2]))

@@ -1,0 +1,88 @@
+"""Says which of the split's rows each row of another table is. A guess counts only if some column confirms it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from . import tables
+from .contract import Refusal
+from .tables import Array
+
+_FEWEST_ROWS, _WITNESSES = 8, 6
+
+
+class Rows:
+    """The rows that the program splits. Elsewhere, -1 stands for a row that is not among them."""
+
+    def __init__(self, given: Sequence[Any], target: Array | None, cut: int | None = None) -> None:
+        self.size = tables.length(given[0])
+        self.target = None if target is None else tables.numbers(target)[:, 0]
+        self._cut = cut  # where the scored rows start, if they were never in one table with the training rows
+        self._index = next((each.index for each in given if tables.is_pandas(each) and each.index.is_unique), None)
+        columns = [column for each in given for column in tables.numbers(each).T[:200]]
+        columns.sort(key=lambda column: -len(np.unique(column)))
+        self._witnesses = [*([] if self.target is None else [self.target]), *columns[:_WITNESSES]]
+        self._keys = [each for each in self._witnesses if len(np.unique(each[~np.isnan(each)])) == self.size]
+        self._known: list[tuple[Any, Array]] = []
+
+    def learn(self, table: Any) -> Array | None:
+        """Aligns a table, and keeps it as a guide to others of the same rows."""
+        found = self.confirmed(table)
+        if found is not None:
+            self._known.append((table, found))
+        return found
+
+    def confirmed(self, table: Any) -> Array | None:
+        if tables.length(table) >= _FEWEST_ROWS:
+            with suppress(TypeError, ValueError):  # a list of something other than rows
+                matrix = tables.numbers(table)
+                for guess in self._guesses(table, matrix):
+                    ours = guess >= 0
+                    if any(tables.columns_like(matrix[ours], each[guess[ours]]) for each in self._witnesses):
+                        return guess
+        return None
+
+    def locate(self, table: Any, *, fresh: bool = False) -> Array:
+        """`fresh` says that the table may have been put together after the split, in an order of its own."""
+        found = self.confirmed(table) if fresh else None
+        found = self.like_known(table) if found is None else found
+        found = self.confirmed(table) if found is None and not fresh else found
+        if found is None and not self._known and not fresh and tables.length(table) == self.size:
+            found = np.arange(self.size)
+        if found is None:
+            raise Refusal("the rows that the step reads could not be matched with the rows that are split")
+        return found
+
+    def like_known(self, table: Any) -> Array | None:
+        indexed = [(each.index, found) for each, found in self._known if tables.is_pandas(each)]
+        indexed = indexed if tables.is_pandas(table) else []
+        same = [found for index, found in indexed if index.equals(table.index)]
+        for index, found in [] if same else indexed:
+            if index.is_unique and ((places := index.get_indexer(table.index)) >= 0).all():
+                return found[places]
+        same = same or [found for _, found in self._known if len(found) == tables.length(table)]
+        return same[0] if same else None
+
+    def _guesses(self, table: Any, matrix: Array) -> Iterator[Array]:
+        count = len(matrix)
+        for key in self._keys[:3]:
+            place = dict(zip(key.tolist(), range(self.size)))
+            for column in np.flatnonzero(np.isin(matrix[:50], key).any(axis=0))[:3]:
+                found = np.array([place.get(each, -1) for each in matrix[:, column].tolist()])
+                whole_numbers = bool((key == key.round()).all())  # any other count or code would match those
+                if len(set(found.tolist()) - {-1}) == min(count, self.size) and not whole_numbers:
+                    yield found
+        if self._index is not None and tables.is_pandas(table) and table.index.nlevels == self._index.nlevels:
+            found = self._index.get_indexer(table.index)
+            if (found >= 0).sum() >= min(count, self.size) // 2:
+                yield found
+        if count == self.size:
+            yield np.arange(count)
+        if count == self._cut:
+            yield np.arange(count)
+        if self._cut and count == self.size - self._cut:
+            yield np.arange(self._cut, self.size)

@@ -1,0 +1,157 @@
+"""What a recording shows, once the program has ended: its rows, their labels and folds, and where they are held."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import tables
+from .alignment import Rows
+from .checkpoint import held_at, holdings
+from .contract import Refusal
+from .hooks import Call
+from .recording import Recording
+from .slicing import set_random_state
+from .splitting import Fold, Splitting
+from .tables import Array
+
+FEATURES, TARGET = (0, "X", "x"), (1, "y")
+
+
+class Holder(NamedTuple):
+    """A table among the checkpoint's variables."""
+
+    path: tuple[Any, ...]
+    table: Any
+    rows: Array
+
+
+def features_in(call: Call | None) -> Any:
+    given = call.get(*FEATURES) if call else None
+    return given if tables.length(given) else None
+
+
+class Case:
+    def __init__(self, recording: Recording) -> None:
+        self.recording, self.watch, calls = recording, recording.watch, recording.calls
+        self.role = "score" if self.watch.split == "scorer" else "split"
+        self.kind = self.watch.score if self.role == "score" else self.watch.split
+        self.splitting = Splitting(self.kind, calls[self.role]) if self.role in calls else None
+        self.trained = features_in(calls.get("fit"))
+        self.scored = features_in(calls["score"] if self.watch.score == "model" else calls.get("predict"))
+        self.truth_second = self.watch.truth_second
+        self.target: Array | None = None
+        if self.splitting is not None and self.splitting.size:
+            set_random_state(recording.states[self.role])
+            recorded = [Fold(*map(np.asarray, each)) for each in recording.results.get("folds", ())]
+            self.folds = recorded or self.splitting.cut(None)
+            self.given = self.splitting.given
+            self.target = self._target(self.splitting.y, self.splitting.size)
+        elif self.trained is not None and self.scored is not None:
+            self.splitting, cut = None, tables.length(self.trained)
+            self.given = [tables.stack([self.trained, self.scored])]
+            self.folds = [Fold(np.arange(cut), np.arange(cut, tables.length(self.given[0])))]
+            self.target = self._target(None, tables.length(self.given[0]))
+        else:
+            raise Refusal("neither the split nor the model was given its rows as arrays, frames or lists")
+
+    def truth_and_answer(self, call: Call) -> tuple[Any, Any]:
+        """From a metric's arguments, or the labels alone from a model's own scoring."""
+        if self.watch.score == "model":
+            return call.get(*TARGET), None
+        ordered = sorted(call.keywords.items(), key=lambda item: item[0] != "y_true")
+        pair = [each for each in (*call.args, *(value for _, value in ordered)) if tables.length(each)][:2]
+        if len(pair) < 2 or tables.length(pair[0]) != tables.length(pair[1]):
+            raise Refusal("the score is not computed from a column of labels and a column of predictions")
+        return (pair[1], pair[0]) if self.truth_second and call.args else (pair[0], pair[1])
+
+    def _target(self, given: Any, size: int) -> Array | None:
+        calls, (train, test) = self.recording.calls, self.folds[0]
+        if self.role == "score":
+            return None if given is None else tables.labels(given)
+        fitted = calls["fit"].get(*TARGET) if "fit" in calls else None
+        pair = self.truth_and_answer(calls["score"])
+        if given is not None and pair[1] is not None:
+            expected = tables.labels(given) if tables.length(pair[0]) == size else tables.labels(given)[test]
+            if [tables.are_alike(each, expected) for each in pair] == [False, True]:
+                self.truth_second, pair = not self.truth_second, pair[::-1]
+        truth = tables.labels(pair[0])
+        if len(truth) == size and given is None:
+            return truth
+        if given is None and (tables.length(fitted), len(truth)) == (len(train), len(test)):
+            if len(train) + len(test) == size and tables.labels(fitted).ndim == truth.ndim:
+                return np.concatenate([tables.labels(fitted), truth])[np.argsort(np.concatenate([train, test]))]
+        named = [name for name in self.watch.targets if name in tables.column_names(self.given[0])]
+        given = self.given[0][named[0]] if given is None and len(named) == 1 else given
+        return None if given is None else tables.labels(given)
+
+    @cached_property
+    def _aligned(self) -> tuple[Rows, list[Holder]]:
+        recording, learns = self.recording, self.recording.calls.get("learns")
+        if self.watch.repair == "resampler" and learns:  # the split is of other rows, which the step made
+            rows = Rows([learns.get(*FEATURES)], tables.labels(learns.get(*TARGET)))
+        else:
+            rows = Rows(self.given, self.target, None if self.splitting else len(self.folds[0].train))
+        assert recording.checkpoint is not None
+        held = {id(value): (path, value) for path, value in holdings(recording.checkpoint.spaces)}.values()
+        found = [(path, table, rows.learn(table)) for path, table in held]
+        for table in (*(learns.everything() if learns else ()), *recording.tables_at_fit):
+            rows.learn(table)
+        # A column of labels may confirm nothing by itself, and yet lie beside a table that does.
+        found = [(p, t, rows.like_known(t) if at is None and tables.length(t) else at) for p, t, at in found]
+        return rows, [Holder(*each) for each in found if each[2] is not None]
+
+    @property
+    def rows(self) -> Rows:
+        return self._aligned[0]
+
+    def column(self, name: Any) -> Array | None:
+        """A named column of any frame that holds all of the rows, as numbers."""
+        frames = [(each, np.arange(self.rows.size)) for each in self.given]
+        for frame, rows in (*frames, *((each.table, each.rows) for each in self._aligned[1])):
+            if name is not None and name in tables.column_names(frame) and len(set(rows) - {-1}) == self.rows.size:
+                values = np.empty(self.rows.size)
+                values[rows[rows >= 0]] = tables.numbers(frame[name] if frame.ndim == 2 else frame)[rows >= 0, 0]
+                return values
+        return None
+
+    def times(self) -> Array | None:
+        frames = [each.table for each in self._aligned[1] if tables.is_pandas(each.table) and each.table.ndim == 2]
+        dated = [name for frame in frames for name, kind in frame.dtypes.items() if kind.kind == "M"]
+        return self.column(dated[0]) if dated else None
+
+    @cached_property
+    def labelled(self) -> list[tuple[Holder, list[int]]]:
+        """Each variable that holds the labels, or what they are made from, with those columns."""
+        found, target = [], self.rows.target
+        for holder in self._aligned[1] if target is not None else ():
+            names, ours = tables.column_names(holder.table), holder.rows >= 0
+            columns = [index for index, name in enumerate(names) if name is not None and name in self.watch.targets]
+            if not tables.is_sparse(holder.table) and not isinstance(holder.table, (tuple, range)):
+                try:
+                    alike = tables.columns_like(tables.numbers(holder.table)[ours], target[holder.rows[ours]])  # type: ignore[index]
+                except (TypeError, ValueError):
+                    continue
+                columns = sorted({*columns, *alike}) if self.watch.repair == "column" else columns or alike
+                found += [(holder, columns)] if columns else []
+        return found
+
+    def relabel(self, spaces: dict[Any, dict[str, Any]], donors: Array) -> None:
+        """Gives each row the label of its donor, in a copy of the checkpoint's variables."""
+        for holder, columns in self.labelled:
+            table, ours = held_at(spaces, holder.path), np.flatnonzero(holder.rows >= 0)
+            place = np.full(self.rows.size, -1)
+            place[holder.rows[ours]] = ours
+            source = np.arange(len(holder.rows))
+            source[ours] = np.where((given := place[donors[holder.rows[ours]]]) >= 0, given, ours)
+            if tables.is_pandas(table) and table.ndim == 2:
+                for column in columns:
+                    table[table.columns[column]] = table.iloc[source, column].array
+            elif tables.is_pandas(table):
+                table.iloc[:] = table.iloc[source].array
+            elif getattr(table, "ndim", 1) == 2:
+                table[:, columns] = table[source][:, columns]
+            else:
+                table[:] = tables.take(table, source)

@@ -1,0 +1,43 @@
+"""What leaklint and the probe agree on. It travels as JSON."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+Message = Any
+
+
+class Refusal(BaseException):
+    """A measurement cannot be made, for the reason given. No `except Exception` in the program can swallow it."""
+
+
+class Site(NamedTuple):
+    """An expression that the probe looks at. Columns are UTF-8 offsets from 0, as in `ast`."""
+
+    # `learns` is the flagged step, `twin` its counterpart on the training rows, and `divides` where a spread is used.
+    # The others are `split`, `fit` and `score`.
+    role: str
+    path: str
+    cell: int | None
+    span: tuple[int, int, int, int]
+    callers: tuple[tuple[str, int | None, int], ...] = ()  # it counts only under calls made on these lines
+
+
+class Watch(NamedTuple):
+    """One way from a split to a score, and the leak on it."""
+
+    sites: tuple[Site, ...]
+    split: str  # `holdout`, `folds` or `sample` for a call; `scorer` if the scoring call splits; or else `fixed`
+    score: str  # `metric` of truth and predictions, a `model`'s own, `cv`, or `search`
+    repair: str = ""  # a name in `repairs.REPAIRS`; with none, the data is only inspected
+    targets: tuple[str, ...] = ()  # the columns that the target is made from
+    column: str | None = None  # the column of groups, or the one that holds the target
+    truth_second: bool = False  # the code seems to give the predictions first
+    timed: bool = False
+
+
+def watch_from(fields: Message) -> Watch:
+    sites = tuple(
+        Site(role, path, cell, tuple(span), tuple(map(tuple, callers))) for role, path, cell, span, callers in fields[0]
+    )
+    return Watch(*fields)._replace(sites=sites)

@@ -1,0 +1,143 @@
+"""Makes a call learn from some rows only, and still give its result for all of them."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any, Callable
+
+import numpy as np
+
+from . import tables
+from .contract import Refusal
+from .hooks import Call
+from .tables import Array
+
+Chooser = Callable[[Any], Array]  # says of each row of a table whether it may be learned from
+
+_AS_CLASSES = {
+    "scale": "StandardScaler",
+    "zscore": "StandardScaler",
+    "minmax_scale": "MinMaxScaler",
+    "maxabs_scale": "MaxAbsScaler",
+    "robust_scale": "RobustScaler",
+    "quantile_transform": "QuantileTransformer",
+    "power_transform": "PowerTransformer",
+}
+_COUNTS = ("count", "size", "nunique", "sum")
+
+
+def as_step(call: Call) -> None:
+    """Turns a function such as `scale(X)` into the `fit_transform` of its class."""
+    if call.name in _AS_CLASSES and not hasattr(call.owner, "fit"):
+        from sklearn import preprocessing
+
+        step, table = getattr(preprocessing, _AS_CLASSES[call.name])(), call.get(0, "X", "a")
+        step.set_params(**{name: value for name, value in call.keywords.items() if name in step.get_params()})
+        like_input = call.name == "zscore" and tables.is_pandas(table)
+        call.then.insert(
+            0, lambda out: table * 0 + out.reshape(table.shape) if like_input else out.reshape(np.shape(table))
+        )
+        call.owner, call.name, call.function = step, "fit_transform", step.fit_transform
+        call.args, call.keywords = [np.asarray(table, dtype=float).reshape(len(table), -1)], {}
+
+
+def learn_from(call: Call, allowed: Chooser, *, fills: bool, by_class: bool) -> None:
+    as_step(call)
+    if type(call.owner).__name__.endswith("GroupBy"):
+        _by_group(call, allowed(call.owner.obj), by_class=by_class)
+        return
+    if by_class:
+        raise Refusal("the gaps are filled class by class, in a way that has no counterpart without the labels")
+    given = [each for each in call.everything() if tables.length(each)]
+    if not given:
+        raise Refusal(f"`{call.name}` is not given its rows as an array, a frame or a list")
+    table = max(given, key=lambda each: (hasattr(each, "shape"), tables.length(each)))
+    if call.name in ("corrcoef", "cov") and tables.length(table) < tables.width(table) and len(given) == 1:
+        if call.keywords.get("rowvar", True) and table is not call.owner:
+            call.args[0] = table[:, allowed(table.T)]
+            return
+    mask, size = allowed(table), tables.length(table)
+    seen, rest = np.flatnonzero(mask), np.flatnonzero(~mask)
+    if fills:
+        _require_observed(table, seen)
+
+    def cut(value: Any) -> Any:
+        return tables.take(value, seen) if tables.length(value) == size else value
+
+    function = getattr(cut(call.owner), call.name) if tables.length(call.owner) == size else call.function
+    args, keywords = [cut(each) for each in call.args], {name: cut(each) for name, each in call.keywords.items()}
+    if call.name in ("qcut", "cut"):
+        call.answer(_binned(call, function(*args, **{**keywords, "retbins": True})[1]))
+        return
+    result = function(*args, **keywords)
+    if call.name in ("fit_transform", "fit_predict"):
+        applies = getattr(call.owner, call.name[4:], None)
+        if applies is None:
+            raise Refusal(f"{type(call.owner).__name__} cannot be applied to rows that it was not fitted on")
+        if len(rest):
+            whole = tables.stack([result, applies(tables.take(table, rest))])
+            result = tables.take(whole, np.argsort(np.concatenate([seen, rest])))
+            if tables.is_pandas(result) and not result.index.is_unique and not tables.is_pandas(table):
+                result = result.reset_index(drop=True)
+    elif call.name == "value_counts":
+        result = result.reindex(result.index.union(call.make().index, sort=False), fill_value=0)
+    elif _is_row_by_row(result, len(seen)) and _is_row_by_row(call.make(), size) and len(rest):
+        raise Refusal(f"`{call.name}` gives a value for each row, and cannot be applied to rows that it has not seen")
+    call.answer(result)
+
+
+def _is_row_by_row(result: Any, size: int) -> bool:
+    return tables.length(result[0] if isinstance(result, tuple) else result) == size
+
+
+def _binned(call: Call, edges: Array) -> Any:
+    bins = [-np.inf, *edges[1:-1], np.inf]
+    binned = sys.modules["pandas"].cut(call.get(0, "x"), bins, labels=call.keywords.get("labels"))
+    return (binned, edges) if call.keywords.get("retbins") else binned
+
+
+def _require_observed(table: Any, seen: Array) -> None:
+    if not tables.is_sparse(table):
+        cells = tables.take(table, seen)
+        gaps = np.asarray(cells.isna()) if tables.is_pandas(cells) else np.isnan(tables.numbers(cells))
+        for position in np.flatnonzero(gaps.reshape(len(seen), tables.width(table)).all(axis=0))[:1]:
+            raise Refusal(f"column {tables.column_title(table, position)} has no observed value in the training rows")
+
+
+def _by_group(call: Call, mask: Array, *, by_class: bool) -> None:
+    """Blanks the other rows, which statistics skip. A level with no row left gets the statistic of all levels."""
+    grouped = object.__new__(type(call.owner))
+    table = call.owner.obj
+    grouped.__dict__.update(vars(call.owner), _cache={})
+    grouped.obj = table.where(mask if table.ndim == 1 else np.repeat(mask[:, None], table.shape[1], axis=1))
+    if any(kind == np.dtype(bool) for kind in (table.dtypes if table.ndim == 2 else [table.dtype])):
+        grouped.obj = grouped.obj.astype(float) if table.ndim == 1 else grouped.obj.infer_objects()
+    name = "count" if call.name == "size" and table.ndim == 1 else call.name
+    how = call.get(0, "func") if name in ("transform", "agg", "aggregate") else name
+    if name == "size" or how == "size":
+        ones = sys.modules["pandas"].Series(mask.astype(int), table.index)
+        sizes = ones.groupby(call.owner.ngroup().to_numpy())
+        call.then.insert(
+            0, lambda out: out * 0 + (sizes.transform("sum") if name == "transform" else sizes.sum()).values
+        )
+        return
+    result = getattr(grouped, name)(*call.args, **call.keywords)
+
+    def filled(values: Any, statistic: Any, column: Any) -> Any:
+        if statistic in _COUNTS or values.dtype.kind != "f":
+            return values
+        overall = column.agg(statistic)
+        return (values * np.nan if by_class else values).fillna(overall)
+
+    if result.ndim == 1 and table.ndim == 1:
+        result = filled(result, how, grouped.obj)
+    elif table.ndim == 1:
+        statistics = call.keywords or (
+            dict(zip(result.columns, how)) if isinstance(how, list) else {result.columns[-1]: how}
+        )
+        for title, statistic in statistics.items():
+            result[title] = filled(result[title], statistic, grouped.obj)
+    elif result.ndim == 2 and isinstance(how, str):
+        for title in result.columns.intersection(table.columns).difference(list(call.owner.exclusions)):
+            result[title] = filled(result[title], how, grouped.obj[title])
+    call.answer(result)

@@ -1,0 +1,91 @@
+"""Follows the program's one real run: takes a checkpoint, and keeps what went through the split, fit and score."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from types import FrameType
+from typing import Any
+
+from .checkpoint import Checkpoint, copied
+from .contract import Site, Watch
+from .hooks import Call, Hooks
+from .instrument import Statement
+from .program import Program
+from .slicing import Dependencies, random_state, set_random_state
+
+
+def kept(call: Call) -> Call:
+    """The call as it is now. The program may change its arguments later."""
+    copy = Call(call.function, tuple(copied(call.args)), {name: copied(each) for name, each in call.keywords.items()})
+    copy.owner = copied(call.owner) if hasattr(call.owner, "shape") else call.owner
+    return copy
+
+
+class Recording:
+    def __init__(self, watch: Watch, program: Program, hooks: Hooks) -> None:
+        self.watch, self.program, self.hooks = watch, program, hooks
+        self.checkpoint: Checkpoint | None = None
+        self.dependencies = Dependencies(hooks)
+        self.calls: dict[str, Call] = {}  # the first for each role
+        self.results: dict[str, Any] = {}
+        self.states: dict[str, tuple[Any, Any]] = {}  # of the global random generators, before each call
+        self.scores = 0
+        self.learned = 0
+        self.tables_at_fit: list[Any] = []
+        self._starts: dict[Statement, list[Site]] = {}
+        self._known = 0
+        self._is_open = True
+        self._frame: FrameType | None = None
+
+    def on_statement(self, statement: Statement, frame: FrameType) -> bool:
+        if self._is_open and self.watch.repair:
+            if self.checkpoint is None and self._is_start(statement, frame):
+                self.checkpoint = Checkpoint(self.program, self.hooks, frame)
+                for earlier, at in self.hooks.stack(frame.f_back):
+                    self.dependencies.note(earlier, at)
+            if self.checkpoint is not None:
+                self.dependencies.note(statement, frame)
+                self._frame = frame
+        return True
+
+    def _is_start(self, statement: Statement, frame: FrameType) -> bool:
+        """A loop cannot be entered halfway, so the checkpoint comes before any loop around the site."""
+        homes = self.hooks.index.homes
+        if self._known != len(homes):
+            self._known, self._starts = len(homes), {}
+            for site in self.watch.sites:
+                if site in homes:
+                    start = next((each for each in homes[site].inside if each.is_loop), homes[site])
+                    self._starts.setdefault(start, []).append(site)
+        return any(self.hooks.is_meant(site, frame) for site in self._starts.get(statement, ()))
+
+    def on_call(self, sites: list[Site], call: Call) -> None:
+        if not self._is_open:
+            return
+        if not sites and "fit" in self.calls and "predict" not in self.calls:
+            self.calls["predict"] = kept(call)
+        for role in roles(sites, self.watch):
+            self.learned += role == "learns"
+            self.scores += role == "score"
+            if role not in self.calls or (role == "split" and not {"fit", "score"} & set(self.calls)):
+                self._keep(role, call)
+            if role == "score" and self.watch.repair != "choice":
+                self._is_open, self._frame = False, None
+
+    def _keep(self, role: str, call: Call) -> None:
+        if role == "score" and isinstance(call.keywords.get("cv"), Iterator):
+            call.keywords["cv"] = list(call.keywords["cv"])
+        self.states[role] = state = random_state()
+        self.calls[role] = kept(call)
+        set_random_state(state)
+        if role == "fit" and self._frame and self.watch.split == "fixed":
+            self.tables_at_fit = [each for each in self._frame.f_locals.values() if hasattr(each, "shape")]
+        if role == "split" and self.watch.split == "folds":
+            call.then.append(lambda folds: iter(self.results.setdefault("folds", list(folds))))
+            self.results.pop("folds", None)
+
+
+def roles(sites: list[Site], watch: Watch) -> list[str]:
+    """In the order in which they must act, where one call plays several."""
+    own = {site.role for site in sites if site in watch.sites}
+    return [role for role in ("twin", "learns", "divides", "split", "fit", "score") if role in own]

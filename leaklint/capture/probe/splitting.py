@@ -1,0 +1,92 @@
+"""Cuts folds with the program's own splitter and arguments, and makes its splitting call give a chosen fold."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import tables
+from .hooks import Call
+from .tables import Array
+
+
+class Fold(NamedTuple):
+    train: Array
+    test: Array
+
+
+class Splitting:
+    """One call that divides rows: `train_test_split`, `sample`, a splitter's `split`, or a cross-validation."""
+
+    def __init__(self, kind: str, call: Call) -> None:
+        self.kind, self.call = kind, call
+        self.model = self.splitter = self.groups = self.y = None
+        if kind == "holdout":
+            self.X = call.args[0]
+            flat = [each for each in call.args[1:] if tables.width(each) == 1]
+            self.y = flat[0] if flat else None
+        elif kind == "sample":
+            self.X = call.owner
+        else:
+            shift = int(kind == "cv")
+            self.X, self.y = call.get(shift, "X"), call.get(shift + 1, "y")
+            self.groups = call.get(shift + 2, "groups")
+            self.model = call.get(0, "estimator") if kind == "cv" else call.owner
+            self.splitter = call.owner if kind == "folds" else self._cv()
+        self.size = tables.length(self.X)
+
+    def _cv(self) -> Any:
+        from sklearn.base import is_classifier
+        from sklearn.model_selection import check_cv
+
+        given = self.call.keywords.get("cv") if self.kind == "cv" else self.call.owner.cv
+        return check_cv(given, self.y, classifier=is_classifier(self.model))
+
+    @property
+    def given(self) -> list[Any]:
+        every = self.call.args if self.kind == "holdout" else [self.X, self.y, self.groups]
+        return [each for each in every if tables.length(each) == self.size]
+
+    @property
+    def name(self) -> str:
+        return f"{self.call.name}()" if self.splitter is None else " ".join(repr(self.splitter).split())[:100]
+
+    @property
+    def is_shuffled(self) -> bool:
+        if self.splitter is None:
+            return bool(self.call.keywords.get("shuffle", True))
+        return hasattr(self.splitter, "random_state") and bool(getattr(self.splitter, "shuffle", True))
+
+    @property
+    def can_be_shuffled(self) -> bool:
+        """Plain folds in the order of the rows can be. A hold-out set of the last rows is meant as it is."""
+        return self.is_shuffled or type(self.splitter).__name__.endswith("KFold")
+
+    def cut(self, seed: int | None) -> list[Fold]:
+        """With no seed, as the program would."""
+        rows, reseeds = np.arange(self.size), seed is not None and self.can_be_shuffled
+        keywords = {**copy.deepcopy(self.call.keywords), **({"random_state": seed} if reseeds else {})}
+        if self.kind == "holdout":
+            return [Fold(*self.call.function(rows, **keywords))]
+        if self.kind == "sample":
+            drawn = np.asarray(self.X.reset_index(drop=True).sample(*self.call.args, **keywords).index)
+            rest = np.setdiff1d(rows, drawn)
+            return [Fold(drawn, rest) if len(drawn) >= len(rest) else Fold(rest, drawn)]
+        splitter, groups = copy.deepcopy(self.splitter), self.groups
+        if reseeds:
+            vars(splitter).update(random_state=seed, **({"shuffle": True} if hasattr(splitter, "shuffle") else {}))
+            if groups is not None:  # an older GroupKFold cannot shuffle, but it goes by the groups' names
+                numbered = tables.codes(tables.numbers(groups)[:, 0])
+                groups = np.random.RandomState(seed).permutation(numbered.max() + 1)[numbered]
+        return [Fold(rows[train], rows[test]) for train, test in splitter.split(self.X, self.y, groups)]
+
+    def force(self, fold: Fold) -> None:
+        if self.kind == "holdout":
+            self.call.answer([tables.take(each, side) for each in self.call.args for side in fold])
+        elif self.kind == "sample":
+            own = len(self.X.sample(*self.call.args, **self.call.keywords))
+            self.call.answer(tables.take(self.X, fold.train if 2 * own >= self.size else fold.test))
+        else:
+            self.call.answer(iter([tuple(fold)]))
