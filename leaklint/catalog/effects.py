@@ -54,6 +54,7 @@ OBJECT_METHOD_EFFECTS: dict[str, Roles] = {
     "score": {"data": (1, "X", "x"), "target": (2, "y")},
     "split": {"data": (1, "X"), "target": (2, "y"), "groups": (3, "groups")},
     "optimize": {"objective": (1, "func")},
+    "explains": {},
     "reset": {},
     "same": {},
     "save": {},

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
-from typing import Any
+from collections.abc import Hashable
 
 from leaklint.checks import overlap, steps, structure, tuning
 from leaklint.checks.leak import Declared, Leak
@@ -25,23 +24,35 @@ _QUERIES = (
 
 
 def find_leaks(trace: Trace, declared: Declared) -> list[Leak]:
-    """One leak for each cause and statement, with the first of its gravest consequences."""
+    """One leak for each cause, with the first of its gravest consequences."""
     evaluations = Evaluations(trace)
-    leaks = (leak for query in _QUERIES for leak in query(evaluations, declared))
-    by_node = _best_of_each(leaks, lambda leak: leak.node, Leak.gravity)
-    by_cause = _best_of_each(by_node, lambda leak: leak.cause or leak.node, Leak.rank)
+    leaks = [leak for query in _QUERIES for leak in query(evaluations, declared)]
     # The counts that smooth a target encoding, and the mean that fills its gaps, are part of it.
-    encodings = {leak.cause for leak in by_cause if leak.code == "LK102" and leak.cause}
-    by_cause = [leak for leak in by_cause if leak.code == "LK102" or leak.cause not in encodings]
-    by_statement = _best_of_each(by_cause, lambda leak: trace.statement_of.get(leak.node, leak.node), Leak.rank)
-    return [
-        evaluations.with_part_names(leak)
-        for leak in sorted(by_statement, key=lambda leak: (leak.position(), leak.code))
-    ]
+    encodings = {leak.cause for leak in leaks if leak.code == "LK102" and leak.cause}
+    leaks = [leak for leak in leaks if leak.code == "LK102" or leak.cause not in encodings]
+    shown = [evaluations.with_part_names(_first(group)) for group in _by_cause(leaks, trace)]
+    return sorted(shown, key=lambda leak: (leak.position(), leak.code))
 
 
-def _best_of_each(leaks: Iterable[Leak], key: Callable[[Leak], Hashable], order: Callable[[Leak], Any]) -> list[Leak]:
+def _by_cause(leaks: list[Leak], trace: Trace) -> list[list[Leak]]:
+    """Leaks of one code belong together if they share a statement or a cause, even through a third."""
+    parents: dict[Hashable, Hashable] = {}
+
+    def root(key: Hashable) -> Hashable:
+        while (parent := parents.setdefault(key, key)) != key:
+            parents[key], key = parents[parent], parent
+        return key
+
+    places = [(leak.code, trace.statement_of.get(leak.node, leak.node)) for leak in leaks]
+    for leak, place in zip(leaks, places, strict=True):
+        if leak.cause:
+            parents[root((leak.code, leak.cause))] = root(place)
     groups: dict[Hashable, list[Leak]] = {}
-    for leak in leaks:
-        groups.setdefault((leak.code, key(leak)), []).append(leak)
-    return [min(group, key=order) for group in groups.values()]
+    for leak, place in zip(leaks, places, strict=True):
+        groups.setdefault(root(place), []).append(leak)
+    return list(groups.values())
+
+
+def _first(group: list[Leak]) -> Leak:
+    by_node = {leak.node: leak for leak in sorted(group, key=Leak.gravity, reverse=True)}
+    return min(by_node.values(), key=lambda leak: (leak.mild, leak.position()))

@@ -43,6 +43,3 @@ class Leak:
 
     def position(self) -> tuple[str, int, int, int]:
         return position(self.node)
-
-    def rank(self) -> tuple[object, ...]:
-        return self.mild, self.position(), self.gravity()

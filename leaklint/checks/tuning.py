@@ -39,7 +39,8 @@ def _cause(choice: Choice) -> object:
 
 def _from_unseen_caller(evaluation: Evaluation) -> bool:
     """Validation rows that a function is handed say nothing of the test rows that its caller keeps."""
-    return evaluation.split is None and all(part.source.kind == "parameter" for part in evaluation.rows)
+    own_split = evaluation.split is not None and evaluation.score.kind != "searched"
+    return not own_split and all(part.source.kind == "parameter" for part in evaluation.rows)
 
 
 def _seen(used: list[Evaluation]) -> Rows:
@@ -80,12 +81,14 @@ def _reported_score(evaluations: Evaluations, choice: Choice, used: list[Evaluat
     later = [each for each in evaluations.held_out if each.score.born > choice.born and overlap(each.rows, seen)]
     for kind in ("metric", "predicted"):
         for other in later:
-            if other.score.kind == kind and other.score.fit and _is_of_winner(other, other.score.fit, choice, used):
+            if other.score.kind == kind and _is_of_winner(other, other.score.fit, choice, used):
                 return other
     return used[0] if choice.reported else None
 
 
-def _is_of_winner(other: Evaluation, fit: Fit, choice: Choice, used: list[Evaluation]) -> bool:
+def _is_of_winner(other: Evaluation, fit: Fit | None, choice: Choice, used: list[Evaluation]) -> bool:
+    if fit is None:
+        return choice.kind == "stopping"  # the best checkpoint, loaded again
     if choice.kind == "stopping":
         return used[0].score.fit in fit.chain()
     if other.score.kind != "metric" or overlap(other.rows, fit.rows):

@@ -41,7 +41,7 @@ def _first(call: Invocation) -> Value:
 
 def _len(m: Machine, call: Invocation) -> Value:
     value = _first(call)
-    if isinstance(value, Seq) and value.more is None and value.items and not value.marks:
+    if isinstance(value, Seq) and value.more is None and value.items and value.certain and not value.marks:
         return Const(len(value.items))
     if isinstance(value, Instance):
         value = as_list(m, value, call.node)
@@ -114,7 +114,11 @@ def _zip(m: Machine, call: Invocation) -> Value:
 
 def _list(m: Machine, call: Invocation) -> Value:
     seq = as_list(m, _first(call), call.node)
-    return Seq(seq.items, seq.more, seq.marks, seq.kind, seq.size, seq.bundled) if seq.kind != "rows" else replace(seq)
+    return (
+        Seq(seq.items, seq.more, seq.marks, seq.kind, seq.size, seq.certain, seq.bundled)
+        if seq.kind != "rows"
+        else replace(seq)
+    )
 
 
 def _set(m: Machine, call: Invocation) -> Value:
@@ -155,11 +159,8 @@ def _extreme(m: Machine, call: Invocation) -> Value:
         marks = history_of(*call.args)
         running = any(loop.kind == "other" for loop in m.loops) and sum(bool(t.history()) for t in tables) >= 1
         literal = any(isinstance(node, ir.Constant) for _, node in call.written)
-        scores = (
-            [mark.score for mark in only(Scored, marks)]
-            if running and not literal
-            else rivals(collect(marks), among_folds=False)
-        )
+        scores = [mark.score for mark in only(Scored, marks)] if running else rivals(collect(marks), among_folds=False)
+        scores = [] if literal else sorted(scores, key=lambda score: score.born)
         result = combine(tables, "fit", call.node)
         return result.copy(
             marks=result.marks | choose(m, scores, call.node, call), term=hash((call.name, *map(term_of, call.args)))

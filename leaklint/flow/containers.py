@@ -74,7 +74,14 @@ def concatenated(first: Seq, second: Seq, node: ir.Node) -> Seq:
         more = _with_copy_mark(first.more, second.more, node)
         more = pile(first.more, more)
     items = (*first.items, *second.items)[: budget.ITEMS]
-    return Seq(items, more, first.marks | second.marks, first.kind or second.kind, bundled=first.bundled)
+    return Seq(
+        items,
+        more,
+        first.marks | second.marks,
+        first.kind or second.kind,
+        certain=first.certain and second.certain,
+        bundled=first.bundled,
+    )
 
 
 def append(m: Machine, seq: Seq, item: Value, node: ir.Node) -> None:

@@ -208,6 +208,7 @@ def _comprehension(m: Machine, node: ir.Comprehension, scope: Scope) -> Value:
             put(m, made, evaluate(m, node.key, inner), value)
         elif isinstance(made, Seq):
             append(m, made, _filtered(value, tests), node)
+            made.certain = made.certain and not tests
 
     def clause(position: int, tests: list[Data]) -> None:
         if position == len(node.clauses):
@@ -230,7 +231,7 @@ def _comprehension(m: Machine, node: ir.Comprehension, scope: Scope) -> Value:
 
 
 def _filtered(element: Value, tests: list[Data]) -> Value:
-    if isinstance(element, Const) and tests:
+    if isinstance(element, Const) and any(test.kind != "present" for test in tests):
         return Data(kind="labels")  # it may or may not be in the list
     if not isinstance(element, Data):
         return element

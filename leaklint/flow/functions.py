@@ -28,6 +28,10 @@ def why_not_followed(m: Machine, function: Function, call: Invocation) -> str | 
         return "it is recursive"
     if len(m.callers) >= budget.CALL_DEPTH:
         return "calls are nested too deeply"
+    if function.scope.path != m.trace.path and m.callers:
+        m.library_calls += 1
+        if m.library_calls > budget.CALLS_WITHIN_IMPORTS:
+            return "too many calls were followed in imported files"
     m.site_calls[call.node, function.node] += 1
     return "it was followed too often" if m.site_calls[call.node, function.node] > budget.CALLS_PER_SITE else None
 

@@ -198,6 +198,7 @@ def _join_columns(first: Column | None, second: Column | None) -> Column:
 
 
 def _join_seqs(first: Seq, second: Seq, depth: int) -> Seq:
+    certain = first.certain and second.certain and len(first.items) == len(second.items)
     longer = first if len(first.items) >= len(second.items) else second
     pairs = [join(a, b, depth) for a, b in zip(first.items, second.items, strict=False)]
     if all(isinstance(item, Const) for item in (*first.items, *second.items)) and len(first.items) != len(second.items):
@@ -205,4 +206,6 @@ def _join_seqs(first: Seq, second: Seq, depth: int) -> Seq:
     else:
         items = (*pairs, *longer.items[len(pairs) :])
     more = join(first.more, second.more, depth) if first.more and second.more else first.more or second.more
-    return Seq(items, more, first.marks | second.marks, first.kind or second.kind, bundled=first.bundled)
+    return Seq(
+        items, more, first.marks | second.marks, first.kind or second.kind, certain=certain, bundled=first.bundled
+    )

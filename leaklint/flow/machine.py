@@ -36,6 +36,7 @@ class Machine(ABC):
         self.null_tests = 0  # how many have run, to tell a function that fills gaps from one that builds a feature
         self.filling = False  # inside a branch that tests for a gap
         self.statement: ir.Node | None = None
+        self.library_calls = 0
         self.statements = 0
         self.top_level: ir.Block = ()
         self.site_calls: Counter[tuple[ir.Node, ir.Node]] = Counter()

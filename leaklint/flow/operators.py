@@ -71,7 +71,7 @@ def truth(value: Value) -> bool | None:
     if isinstance(value, Const):
         return bool(value.value)
     if isinstance(value, Seq):
-        return None if value.more is not None or value.marks or not value.items else True
+        return True if value.items and value.certain and not value.marks else None
     return None if isinstance(value, Data | Dict | Either) else True
 
 
@@ -238,12 +238,16 @@ def _membership(op: str, item: Value, within: Value, node: ir.Node) -> Value:
     if isinstance(item, Const):
         if (
             isinstance(within, Seq)
+            and within.certain
+            and within.items
             and not within.marks
             and all(isinstance(member, Const) for member in within.members())
         ):
             return Const((item in within.items) == (op == "in"))
         if isinstance(within, Dict) and OTHER_VALUE not in within.slots and key_of(item) is not OTHER_KEY:
             return Const((key_of(item) in within.slots) == (op == "in"))
+        if as_data(within).kind == "labels" and op == "in":
+            return Data(marks=history_of(within), kind="present")
     tested = as_data(item)
     learned = frozenset(
         mark for mark in history_of(within) if type(mark) is Scored or (type(mark) is Learned and not mark.use)

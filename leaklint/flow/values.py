@@ -67,6 +67,7 @@ Kind = Literal[
     "counter",
     "carried",
     "transposed",
+    "present",
 ]
 
 
@@ -138,6 +139,7 @@ class Seq(Value):
     marks: History = NO_HISTORY  # what decided which items it has
     kind: Literal["", "rows", "folds"] = ""  # what a turn over `more` stands for
     size: int | None = None
+    certain: bool = True  # False if a condition may have left some items out
     bundled: bool = False  # a data set whose records end in their label
     born: int = field(default_factory=tick)
 

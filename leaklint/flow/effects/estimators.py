@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from leaklint.flow.effects import evaluation, fitting, stopping
+from leaklint.flow.effects import evaluation, fitting, inputs, stopping
 from leaklint.flow.effects.splitting import fold_indices
 from leaklint.flow.effects.statistics import STEP_USES
 from leaklint.flow.iteration import as_rows, features_and_target
@@ -30,6 +30,8 @@ from leaklint.flow.values import (
     Value,
     term_of,
 )
+
+_TALLY = object()
 
 
 def construct(m: Machine, call: Invocation) -> Estimator:
@@ -63,6 +65,8 @@ def call_method(m: Machine, estimator: Estimator, name: str, call: Invocation) -
 def _inputs(m: Machine, estimator: Estimator, call: Invocation) -> tuple[Data, Data | None, Value | None]:
     given = call.get("data") or estimator.call.get("data")
     features, bundled = features_and_target(m, given, call.node)
+    if named := inputs.named_by(estimator, features, call.node):
+        return *named, given
     target = call.get("target") or (estimator.call.get("target") if call.get("data") is None else None)
     return features, as_data(target).derive() if target else bundled, given
 
@@ -97,9 +101,10 @@ def _fit_one(
         split = Split(hash(("tail", features.rows, term_of(share))), call.node, "holdout", features.order, call=call)
         m.trace.splits.append(split)
         features, watched = on_sides(features, [Side(split, False)]), [on_sides(features, [Side(split, True)])]
-    fitting.record_fit(m, model, call, fitting.as_features(features, call), target, given)
-    if isinstance(trained := model.slots.get("model"), Estimator) and model.fit:
-        m.heap.store(trained, FITTED, Fitted(model.fit))
+    features = inputs.with_adapted_layers(m, model, call, fitting.as_features(features, call))
+    trained = model.slots.get("model")
+    fitted = fitting.record_fit(m, trained if isinstance(trained, Estimator) else model, call, features, target, given)
+    m.heap.store(model, FITTED, Fitted(fitted))
     stopping.watch(m, model, call, watched)
 
 
@@ -146,6 +151,8 @@ def transform(m: Machine, step: Estimator, call: Invocation) -> Value:
 def predict(m: Machine, model: Estimator, call: Invocation) -> Data:
     given = call.get("data") or model.call.get("validation")
     features, _ = features_and_target(m, given, call.node)
+    if named := inputs.named_by(model, features, call.node):
+        features, _ = named
     if model.effect == "search" and (best := model.slots.get(evaluation.BEST)):
         return as_data(m.call_method(best, "predict", call.with_args(features)))
     if model.effect == "pipeline" and model.steps:
@@ -164,8 +171,18 @@ def fit_predict(m: Machine, model: Estimator, call: Invocation) -> Value:
 
 def score(m: Machine, model: Estimator, call: Invocation) -> Value:
     if model.effect == "loss":
-        return apply_metric(m, call, all_data(call.args[1:]))
-    return number(record(m, predictions_in([predict(m, model, call)]), "metric", call.node, call))
+        return _tally(m, model, call, all_data(call.args[1:]))
+    predicted = predictions_in([predict(m, model, call)])
+    if any(mark.fit for mark in predictions_in([as_data(call.get("target"))])):
+        return Data()  # scored against predictions, for want of labels
+    return number(record(m, predicted, "metric", call.node, call))
+
+
+def _tally(m: Machine, metric: Estimator, call: Invocation, tables: list[Data]) -> Value:
+    """A metric object remembers what it was last given, and reports it when called with nothing."""
+    if tables:
+        m.heap.store(metric, _TALLY, apply_metric(m, call, tables))
+    return metric.slots.get(_TALLY, Data())
 
 
 def call_object(m: Machine, estimator: Estimator, call: Invocation) -> Value:
@@ -174,7 +191,7 @@ def call_object(m: Machine, estimator: Estimator, call: Invocation) -> Value:
     guesses = [table for table in tables if predictions_in([table])]
     truths = [table for table in tables if table.rows and table not in guesses]
     if estimator.effect == "loss" or (estimator.effect in ("unknown", "unseen") and guesses and truths):
-        return apply_metric(m, call, tables)
+        return _tally(m, estimator, call, tables)
     if estimator.effect in STEP_USES or estimator.effect == "row-wise":
         return fitting.transform(m, estimator, call, combine(tables, None, call.node))
     inputs = combine([table for table in tables if table.rows], None, call.node)
@@ -261,6 +278,7 @@ _METHODS: dict[str, Callable[[Machine, Estimator, Invocation], Value]] = {
     "score": score,
     "split": fold_indices,
     "optimize": lambda m, study, call: evaluation.optimize(m, call, study),
+    "explains": lambda m, model, call: _summary(model),
     "reset": reset,
     "same": configure,
     "save": save,

@@ -55,7 +55,7 @@ def search(m: Machine, searcher: Estimator, call: Invocation, table: Data, targe
     else:
         predicted = _out_of_fold(m, call, searcher.call, model, table, target)
     chosen = _record_search(
-        m, record(m, predicted, "searched", call.node, searcher.call), call, searcher, reported=False
+        m, record(m, predicted, "searched", call.node, searcher.call), call, searcher, reported=bool(validation)
     )
     best = fitting.clone(model)
     for estimator in _estimators_in(best):

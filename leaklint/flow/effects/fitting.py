@@ -147,6 +147,12 @@ def fit_step(m: Machine, step: Value, call: Invocation, table: Data, target: Dat
 
 def transform(m: Machine, step: Estimator, call: Invocation, table: Data) -> Data:
     """The table after a fitted step."""
+    if (read := step.call.get("inputs")) and (written := step.call.get("outputs")):
+        return columns.assign(table, written, _transformed(m, step, call, columns.select(table, read, call.node)))
+    return _transformed(m, step, call, table)
+
+
+def _transformed(m: Machine, step: Estimator, call: Invocation, table: Data) -> Data:
     if step.effect == "pipeline":
         for inner, _ in step.steps:
             table = through(m, inner, call, table)

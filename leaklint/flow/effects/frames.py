@@ -7,9 +7,9 @@ from leaklint.flow.containers import entries
 from leaklint.flow.effects.rowwise import CALLABLES, subject
 from leaklint.flow.indexing import change_in_place
 from leaklint.flow.machine import Machine
-from leaklint.flow.marks import Learned, hint, is_pending, move, only, settle
+from leaklint.flow.marks import Hint, Learned, hint, is_pending, move, only, settle
 from leaklint.flow.rows import EXPRESSION_ROWS, is_guessed, share_source
-from leaklint.flow.selection import without
+from leaklint.flow.selection import take, without
 from leaklint.flow.tables import add_history, as_data, blur, side_by_side
 from leaklint.flow.values import NONE, RAW, Column, Const, Data, Dict, Invocation, Seq, Value, blend
 from leaklint.syntax import ir
@@ -56,6 +56,9 @@ def _evaluated(m: Machine, table: Data, value: Value, node: ir.Node) -> Data:
             return Column(blend(read).origins, blend(read).copies if column.copies else frozenset(), history)
 
         new = new.map_columns(bound, rows=table.rows)
+        if any(hint.kind in ("lag", "future") for hint in only(Hint, new.history())):
+            for part in table.rows:
+                part.source.timed = True
     return new.map_history(lambda marks: settle(marks, "fit", node)) if table.rows else new
 
 
@@ -82,18 +85,26 @@ def insert(m: Machine, call: Invocation) -> Value:
     return NONE
 
 
+def _selected(m: Machine, table: Data, value: Value, node: ir.Node) -> Data:
+    """One argument of `select`: names, an expression, or a statistic of one."""
+    given = as_data(value)
+    if given.rows == EXPRESSION_ROWS:
+        plain = given.rest == RAW and not given.columns
+        return columns.drop(table, given.dropped) if plain else _evaluated(m, table, value, node)
+    if any(getattr(mark, "rows", None) == EXPRESSION_ROWS for mark in given.history()):
+        return given.map_history(lambda marks: move(marks, EXPRESSION_ROWS, table.rows))
+    return columns.select(table, value, node)
+
+
 def narrow(m: Machine, call: Invocation) -> Value:
     table = as_data(subject(call))
     if call.has("by-type"):
         return columns.maybe(table)
     if not call.has("variadic"):
         return columns.select(table, call.get("columns"), call.node)
-    parts = [
-        _evaluated(m, table, value, call.node)
-        if as_data(value).rows == EXPRESSION_ROWS
-        else columns.select(table, value, call.node)
-        for _, value in _named_values(call)
-    ]
+    if (index := as_data(call.get("columns"))).kind == "index":
+        return take(m, table, index, call.node)
+    parts = [_selected(m, table, value, call.node) for _, value in _named_values(call)]
     return side_by_side(parts).derive(marks=table.marks.union(*(part.marks for part in parts))) if parts else table
 
 
@@ -114,7 +125,11 @@ def column_expression(m: Machine, call: Invocation) -> Value:
     names = columns.names_in(
         Seq(tuple(member for arg in call.args for member in (arg.members() if isinstance(arg, Seq) else (arg,))))
     )
-    return columns.pick(whole, names) if names else whole
+    if call.has("negated"):
+        return columns.drop(whole, names) if names else columns.maybe(whole)
+    if names:
+        return columns.pick(whole, names)
+    return columns.select(whole, call.args[0], call.node) if call.args else whole
 
 
 def name_column(m: Machine, call: Invocation) -> Value:

@@ -9,7 +9,7 @@ from leaklint.flow.indexing import filled_with
 from leaklint.flow.iteration import as_rows
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import Hint, Learned, Use, is_pending, only, settle
-from leaklint.flow.rows import ANY_TURN, Side, Split, is_guessed, share_source, sides_of
+from leaklint.flow.rows import ANY_TURN, EXPRESSION_ROWS, Side, Split, is_guessed, share_source, sides_of
 from leaklint.flow.selection import on_sides
 from leaklint.flow.tables import add_history, all_data, as_data, blur, combine, flatten, history_of, side_by_side
 from leaklint.flow.values import (
@@ -173,7 +173,7 @@ def _filled(table: Data, filler: Data, call: Invocation) -> Data:
 
 def backfill(m: Machine, call: Invocation) -> Value:
     table = as_data(subject(call))
-    if call.has("forward"):
+    if call.has("forward") or call.keywords.get("method") in (Const("pad"), Const("ffill")):
         return table.derive(kind="carried")
     if table.kind == "carried":
         return table.derive()  # after a forward fill, only the gaps before the first value are left
@@ -203,6 +203,8 @@ def where(m: Machine, call: Invocation) -> Value:
     branches = [value for value in (call.get("data"), call.get("other")) if value is not None]
     if not branches:
         return positions_of(m, condition)
+    if condition.rows == EXPRESSION_ROWS and len(branches) == 1 and branches[0] is call.args[0]:
+        return on_sides(as_data(branches[0]), condition.sides)  # in Spark it is another name for `filter`
     use: Use = "impute" if condition.kind == "nulls" or any(side.split.by_class for side in condition.sides) else "fit"
     return combine([*map(as_data, branches), condition], use, call.node)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from leaklint.flow.columns import names_in, pick
+from leaklint.flow.columns import names_in, pick, select
 from leaklint.flow.containers import are_copies, copies, map_data
 from leaklint.flow.effects.frames import join_columns
 from leaklint.flow.effects.rowwise import subject
@@ -184,6 +184,8 @@ def head(m: Machine, call: Invocation) -> Value:
 
 def filter_rows(m: Machine, call: Invocation) -> Value:
     source, condition = subject(call), call.get("condition")
+    if call.has("or-columns") and isinstance(condition, Seq | Data | None) and not as_data(condition).rows:
+        return select(as_data(source), condition, call.node)
     if condition is None:
         return as_data(source).derive()
     if isinstance(source, Data) and not source.rows:

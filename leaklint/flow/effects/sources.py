@@ -34,6 +34,8 @@ def read(m: Machine, call: Invocation) -> Value:
     path = call.get("path")
     if isinstance(path, Data) and path.single and path.rows and call.has("one-row"):
         return path.derive(columns={}, rest=RAW)
+    if call.has("record") and m.loops:
+        return Data(m.new_rows(call.node, "read"), rest=RAW, single=m.loops[-1])
     others = sorted(
         (name, str(term_of(value))) for name, value in call.keywords.items() if name in m.catalog.words["row-options"]
     )

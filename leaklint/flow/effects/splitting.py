@@ -119,7 +119,7 @@ def folds(m: Machine, cv: Value | None, table: Data, groups: Value | None, call:
     ):
         return known[0]
     splitter = cv if isinstance(cv, Estimator) else None
-    settings = splitter.call if splitter else Invocation(call.node, [])
+    settings = splitter.call if splitter else call if call.has("random") else Invocation(call.node, [])
     shuffled = settings.constant("shuffle", settings.has("random")) is True
     seed = settings.get("seed") if shuffled else Const(0)
     key = _random_key(table, seed, splitter.name if splitter else term_of(cv), term_of(settings.get("folds")))

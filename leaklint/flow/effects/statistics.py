@@ -13,7 +13,7 @@ from leaklint.flow.tables import add_history, all_data, as_data, blur, combine, 
 from leaklint.flow.values import Column, Const, Data, Dict, Invocation, Seq, Value, blend, term_of
 from leaklint.flow.words import names_entity
 
-_ALL_ROWS = (None, 0, "index", "rows")
+_ALL_ROWS = (None, 0, "index", "rows", "vertical", "vertical_relaxed", "diagonal", "diagonal_relaxed")
 STEP_USES: dict[str, Use] = {
     "scales": "scale",
     "imputes": "impute",
@@ -31,10 +31,14 @@ def is_row_wise(call: Invocation) -> bool:
     return isinstance(axis, Const) and axis.value not in _ALL_ROWS
 
 
-def reduce(m: Machine, call: Invocation) -> Value:
-    table = as_data(subject(call))
+def _table_or_named_column(call: Invocation) -> Data:
     if isinstance(subject(call), Const) and call.has("of-column"):
-        table = columns.pick(Data(EXPRESSION_ROWS, rest=Column(frozenset("*"))), columns.names_in(subject(call)) or [])
+        return columns.pick(Data(EXPRESSION_ROWS, rest=Column(frozenset("*"))), columns.names_in(subject(call)) or [])
+    return as_data(subject(call))
+
+
+def reduce(m: Machine, call: Invocation) -> Value:
+    table = _table_or_named_column(call)
     if call.has("accumulates"):
         if isinstance(tally := call.args[0], Data) and not tally.rows and table.rows and not is_guessed(table.rows):
             m.heap.become(tally, summarise(m, table.derive(single=None), call, "count"))
@@ -210,7 +214,7 @@ def window(m: Machine, call: Invocation) -> Value:
 
 
 def shift(m: Machine, call: Invocation) -> Value:
-    table, periods = as_data(subject(call)), call.get("periods")
+    table, periods = _table_or_named_column(call), call.get("periods")
     if is_row_wise(call):
         return table.derive()
     if isinstance(periods, Const) and isinstance(periods.value, int):
@@ -227,7 +231,7 @@ def shift(m: Machine, call: Invocation) -> Value:
         table = table.map_history(
             lambda marks: frozenset(k for k in marks if not (type(k) is Hint and k.kind == "future"))
         )
-    return _over_time(table, call, future=backwards)
+    return _over_time(table, call, future=backwards != call.has("ahead"))
 
 
 def learn_at_once(m: Machine, call: Invocation) -> Value:
@@ -260,7 +264,9 @@ def learns_nothing(call: Invocation) -> bool:
         name in given and given[name] is not None and wanted in ("*", given[name])
         for name, wanted in call.api.unless.items()
     )
-    return stated or any(given.get(name) != wanted for name, wanted in call.api.only_if.items())
+    return stated or any(
+        given.get(name) is None or wanted not in ("*", given[name]) for name, wanted in call.api.only_if.items()
+    )
 
 
 def count(m: Machine, call: Invocation) -> Value:
