@@ -69,7 +69,8 @@ class Builder:
                 importlib.import_module(enabler)
             found = getattr(importlib.import_module(spec.path.rpartition(".")[0]), spec.name)
         except (ImportError, AttributeError, OSError) as error:
-            raise Unbuildable("is not installed here") from error
+            extra = " (leaklint's `imbalanced` extra has it)" if spec.package == "imblearn" else ""
+            raise Unbuildable(f"is not installed here{extra}") from error
         if not (isinstance(found, type) and any(hasattr(found, each) for each in ("get_params", "split"))):
             raise Unbuildable("is not an estimator")
         return found

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.feature_selection import f_regression
 
 from leaklint.recipe.model import Chain, Function, Recipe, Shape, Spec, StepSpec
 from leaklint.runtime import splits
@@ -24,6 +24,5 @@ def demo_trial(n_samples: int, n_features: int) -> Trial:
 def selections(trial: Trial, seed: int) -> list[list[int]]:
     """The columns chosen in one data set, strongest first and counted from 1: on all rows, then in each fold."""
     rows = trial.source.draw(np.random.default_rng([seed, 0])).rows
-    selector = trial.experiment.workflow.steps[0].estimator
     parts = [rows, *(rows[train] for train, _ in splits.cut(trial.experiment.splitter, rows, None, seed % 2**32))]
-    return [(np.argsort(-clone(selector).fit(part.X, part.y).scores_)[:KEPT] + 1).tolist() for part in parts]
+    return [(np.argsort(-f_regression(part.X, part.y)[0])[:KEPT] + 1).tolist() for part in parts]

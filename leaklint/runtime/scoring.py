@@ -42,6 +42,8 @@ class Judge:
         return next(name for name in ("predict_proba", "decision_function", "predict") if hasattr(model, name))
 
     def ask(self, model: Estimator, rows: Rows, **options: Any) -> Answer:
+        if _is_plain_linear(model) and type(rows.X) is np.ndarray and rows.X.dtype.kind == "f":
+            return self.read(model, rows, rows.X @ model.coef_.T + model.intercept_)
         return self.read(model, rows, getattr(model, self.method(model))(rows.X, **options))
 
     def read(self, model: Estimator, rows: Rows, output: Any) -> Answer:
@@ -98,6 +100,12 @@ class Judge:
         if self.classes is None:
             return float(_FOR_VALUES[self.metric.name](*answer))
         return float(_FOR_CLASSES[self.metric.name](*answer, self.classes))
+
+
+def _is_plain_linear(model: Estimator) -> bool:
+    """Whether `predict` is one product, which costs a fraction of its checks on the input."""
+    kind = type(model)
+    return kind.__name__ in ("LinearRegression", "Ridge", "Lasso") and kind.__module__.startswith("sklearn.")
 
 
 def _squared_errors(truth: Array, given: Array) -> Any:

@@ -7,6 +7,7 @@ import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from types import FunctionType, NoneType
 from typing import Literal
 
 import numpy as np
@@ -20,6 +21,8 @@ from leaklint.runtime.scoring import Answer, Judge
 
 # What a flagged step is fitted on: the training rows, the training and scored rows together, or each on their own.
 Exposure = Literal["honest", "together", "apart"]
+
+_IMMUTABLE = (int, float, str, NoneType, FunctionType)
 
 
 class EmptyColumn(Unmeasurable):
@@ -38,7 +41,7 @@ class Step:
 
     def learn(self, rows: Rows, others: Sequence[Rows] = ()) -> tuple[Rows, list[Rows]]:
         """Fits a copy on `rows`, and applies it to them and to `others`. A resampler leaves `others` alone."""
-        step = copy.deepcopy(self.estimator)
+        step = _fresh(self.estimator)
         if self.resamples:
             X, y = step.fit_resample(rows.X, rows.y)
             return Rows(X, np.asarray(y)), list(others)
@@ -94,9 +97,16 @@ class Workflow:
         return [judge.ask(model, each) for each in held]
 
     def fitted_model(self, prepared: Rows) -> Estimator:
-        model = copy.deepcopy(self.model)
+        model = _fresh(self.model)
         model.fit(prepared.X, prepared.y)
         return model
+
+
+def _fresh(unfitted: Estimator) -> Estimator:
+    """Quicker than `clone`. One that holds nothing that a fit could change needs no deep copy."""
+    held = getattr(unfitted, "__dict__", None)
+    is_flat = held and all(isinstance(value, _IMMUTABLE) for value in held.values())
+    return copy.copy(unfitted) if is_flat else copy.deepcopy(unfitted)
 
 
 def _seeded(estimator: Estimator, seed: int) -> Estimator:
