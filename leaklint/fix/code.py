@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 import libcst as cst
-from libcst import matchers
 
 from leaklint.fix.knowledge import CHANGING_METHODS
 from leaklint.fix.shapes import argument, blocks, called, children, is_constant, receiver, root, variable, walk
@@ -35,7 +34,7 @@ Reaching = frozenset[Write | None]
 
 
 class Code:
-    def __init__(self, program: Program, importers_words: frozenset[str]) -> None:
+    def __init__(self, program: Program, own_modules: Collection[str], importers_words: frozenset[str]) -> None:
         self.program = program
         self.text = "\n".join(cell.text for cell in program.document.cells)
         self.words = frozenset(WORD.findall(self.text))
@@ -51,7 +50,7 @@ class Code:
         self._read_unseen = _words_in_magics(program)
         self._flows: dict[tuple[ir.Stmt | None, str], dict[ir.Stmt, Reaching]] = {}
         self._index(program.module.body, None)
-        self._add_changes_by_functions()
+        self._add_changes_by_functions(own_modules)
 
     def statement(self, node: ir.Node) -> ir.Stmt:
         while not isinstance(node, ir.Stmt):
@@ -87,7 +86,7 @@ class Code:
         if name in self._rebound_elsewhere or any(self.scope(each.statement) is not owner for each in writes):
             return frozenset([*writes, None])
         if owner is not self.scope(at):
-            return frozenset(writes or [None])
+            return frozenset(writes) or frozenset([None])
         if (owner, name) not in self._flows:
             found = self._flows[owner, name] = {}
             body = blocks(owner)[0] if owner else self.program.module.body
@@ -116,11 +115,34 @@ class Code:
         return [read for read in self.reads[write.name] if write in self.reaching(write.name, read)]
 
     def escapes(self, write: Write) -> bool:
-        """Whether code that this index does not hold may read the value: another method, a magic or another file."""
-        if any(self.reads[name] for name in ("eval", "exec", "globals", "locals")):
+        """Whether the value may be read out of sight: by another method, a magic, another file, or another name."""
+        name, scope = write.name, self.scope(write.statement)
+        if "." in name or name in self._read_unseen or (scope is None and self.is_read_elsewhere(name)):
             return True
-        exported = self.scope(write.statement) is None and write.name in self._importers_words
-        return exported or "." in write.name or write.name in self._read_unseen
+        bindings = [each for each in self._writes_in(self._owner(name, write.statement), name) if not each.change]
+        is_shared = not bindings or any(variable(each.value) for each in bindings) or self._is_parameter(name, scope)
+        return write.change is not None and is_shared
+
+    def is_read_elsewhere(self, name: str) -> bool:
+        by_text = any(self.reads[each] for each in ("eval", "exec", "globals", "locals"))
+        return by_text or name in self._importers_words or name in self._read_unseen
+
+    def function_of(self, read: ir.Expr) -> ir.FunctionDef | None:
+        """The function that was passed this variable, if it still holds that argument."""
+        name = variable(read)
+        owner = self._owner(name, read) if read in self.reads[name] else None
+        is_untouched = self._is_parameter(name, owner) and not self._writes_in(owner, name)
+        return owner if is_untouched and isinstance(owner, ir.FunctionDef) else None
+
+    def passed(self, call: ir.Call, function: ir.FunctionDef, parameter: ir.Expr) -> ir.Expr | None:
+        names = [each.name for each in function.parameters][isinstance(call.callee, ir.Attribute) :]
+        name = variable(parameter)
+        return argument(call, names.index(name), name) if name in names else None
+
+    def calls_methods(self, start: ir.Node, end: ir.Node) -> bool:
+        """Whether another method of `self` runs from one statement up to a later one."""
+        between = (each for each in self.calls if self.position(start) <= self.position(each) < self.position(end))
+        return any(variable(each.callee).startswith("self.") for each in between)
 
     def is_taken(self, name: str) -> bool:
         parameters = (each.name for node in self.order if isinstance(node, ir.FunctionDef) for each in node.parameters)
@@ -144,11 +166,12 @@ class Code:
         """Whether a variable means the same at both places, leaving aside what the statements `but` do."""
         if name in self._rebound_elsewhere or self._owner(name, start) is not self._owner(name, end):
             return False
-        if "." in name and any(
-            variable(call.callee).startswith("self.")
-            and self.position(start) <= self.position(call) < self.position(end)
-            for call in self.calls
-        ):
+        others = {
+            getattr(self.scope(each.statement), "name", "")
+            for each in self.writes[name]
+            if self.scope(each.statement) is not self.scope(start)
+        }
+        if "." in name and others - {"__init__"} and self.calls_methods(start, end):
             return False
         return {each.statement for each in self.writes_between(name, start, end)} <= set(but)
 
@@ -195,9 +218,11 @@ class Code:
         return scope
 
     def _is_local(self, name: str, scope: ir.Stmt) -> bool:
-        if isinstance(scope, ir.FunctionDef) and any(each.name == name for each in scope.parameters):
-            return True
-        return any(not each.change and self.scope(each.statement) is scope for each in self.writes[name])
+        bindings = (each for each in self.writes[name] if not each.change)
+        return self._is_parameter(name, scope) or any(self.scope(each.statement) is scope for each in bindings)
+
+    def _is_parameter(self, name: str, scope: ir.Stmt | None) -> bool:
+        return isinstance(scope, ir.FunctionDef) and any(each.name == name for each in scope.parameters)
 
     def _writes_in(self, owner: ir.Stmt | None, name: str) -> list[Write]:
         return [each for each in self.writes[name] if self._owner(name, each.statement) is owner]
@@ -262,7 +287,7 @@ class Code:
             case ir.Outer(names=declared):
                 self._rebound_elsewhere.update(declared)
         if isinstance(statement.origin, cst.Raise | cst.Assert):  # the IR drops their messages
-            self._read_unseen.update(each.value for each in matchers.findall(statement.origin, matchers.Name()))
+            self._read_unseen.update(WORD.findall(statement.text()))
 
     def _bind(self, target: ir.Expr, value: ir.Expr | None, statement: ir.Stmt) -> Iterator[ir.Expr]:
         if name := variable(target):
@@ -313,21 +338,23 @@ class Code:
         elif owner and not is_module and (in_place or (variable(owner) and called(call) in CHANGING_METHODS)):
             self._change(owner, call, statement)
 
-    def _add_changes_by_functions(self) -> None:
-        """A call of a function of this file changes each argument whose parameter the function changes."""
-        changed = {
-            (scope.name, each.name)
-            for writes in self.writes.values()
+    def _add_changes_by_functions(self, own_modules: Collection[str]) -> None:
+        """A function changes its arguments if this file shows that it does, or if it is the project's and is
+        called for its effect."""
+        changing = {
+            scope.name
+            for writes in list(self.writes.values())
             for each in writes
-            if each.change
-            and isinstance(scope := self.scope(each.statement), ir.FunctionDef)
-            and any(parameter.name == each.name for parameter in scope.parameters)
-            and None in self.reaching(each.name, each.statement)
+            if each.change and isinstance(scope := self.scope(each.statement), ir.FunctionDef)
+            if self._is_parameter(each.name, scope) and None in self.reaching(each.name, each.statement)
         }
-        functions = {function for function, _ in changed}
         for call in self.calls:
-            for given in children(call) if called(call) in functions else ():
-                statement = self.statement(call)
+            statement = self.statement(call)
+            is_unread = isinstance(self.parent[call], ir.Evaluate) and any(
+                set(getattr(each.statement, "module", "?").split(".")) & set(own_modules)
+                for each in self.writes[variable(root(call))]
+            )
+            for given in children(call) if is_unread or called(call) in changing else ():
                 if given is not call.callee and variable(given) and not self.written(variable(given), statement):
                     self._change(given, call, statement)
         self._flows.clear()

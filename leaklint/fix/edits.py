@@ -73,7 +73,22 @@ class Editor:
         self._edits += [_Edit(cell, start, start, before), _Edit(cell, end, end, after)]
 
     def add_keyword(self, call: ir.Call, keyword: str) -> None:
-        self.replace(call, with_keyword(self.text(call), keyword))
+        assert isinstance(call.origin, cst.Call)
+        cell, _, end = self._span(call)
+        if call.origin.args:
+            self.surround(ir.Expr(call.anchor, _bare(call.origin.args[-1])), "", f", {keyword}")
+        else:
+            self._edits.append(_Edit(cell, end - 1, end - 1, keyword))
+
+    def add_parameter(self, function: ir.FunctionDef, name: str) -> None:
+        """One that is passed by name."""
+        assert isinstance(function.origin, cst.FunctionDef)
+        parameters = function.origin.params
+        last = require([*parameters.params, *parameters.kwonly_params], "it takes no argument by name")[-1]
+        ending = last.default or (last.annotation.annotation if last.annotation else last.name)
+        require(not ending.lpar, "the parameter ends in parentheses")
+        needs_star = last.default is not None and not parameters.kwonly_params
+        self.surround(ir.Expr(function.anchor, ending), "", f", {'*, ' * needs_star}{name}")
 
     def prefix_keywords(self, call: ir.Expr, prefix: str) -> None:
         assert isinstance(call.origin, cst.Call)
@@ -131,13 +146,16 @@ class Editor:
         if path in self._imported:
             return self._imported[path]
         for name, writes in list(code.writes.items()):
-            if any(imported_as(each.statement, name) == path and code.precedes(each.statement, at) for each in writes):
-                if all(each and imported_as(each.statement, name) == path for each in code.reaching(name, at)):
-                    return name
+            is_there = any(
+                imported_as(each.statement, name) == path and code.precedes(each.statement, at) for each in writes
+            )
+            if is_there and all(each and imported_as(each.statement, name) == path for each in code.reaching(name, at)):
+                return name
         module, _, original = path.rpartition(".")
         name = original if module else alias
         if not all(imported_as(each.statement, name) == path for each in code.writes[name]):
-            name = self.fresh(f"{module.partition('.')[0]}_{name}".lstrip("_"))
+            package = module.partition(".")[0]
+            name = self.fresh(package.title() + name if name[0].isupper() else f"{package}_{name}".lstrip("_"))
         line = f"from {module} import {original}" if module else f"import {original}"
         self._add_import(line + f" as {name}" * (name != original), module or original, statement)
         self._imported[path] = name
@@ -204,6 +222,11 @@ class Editor:
         else:
             end += 1 + (text[end + 1 : end + 2] == "\n" and (start == 0 or text[:start].endswith("\n\n")))
         self._edits.append(_Edit(cell, start, end, ""))
+
+
+def _bare(argument: cst.Arg) -> cst.BaseExpression:
+    require(not argument.value.lpar or isinstance(argument.value, cst.Tuple), "the argument stands in parentheses")
+    return argument.value
 
 
 def with_keyword(call: str, keyword: str) -> str:

@@ -89,7 +89,8 @@ def _picked(code: Code, editor: Editor, node: ir.Expr, rows: str, loop: ir.For, 
         return f"{text}{'.iloc' * (kind == 'frame')}[{rows}]"
     written = {spelling(each) for statement in loop.body for each in walk(statement) if isinstance(each, ir.Subscript)}
     index = next((each for each in (f"[{rows}]", f".iloc[{rows}]") if spelling(node) + each in written), "")
-    return text + require(not changes.keys() & set(walk(node)) and index, "it may be a frame or an array")
+    require(not changes.keys() & set(walk(node)), "the loop indexes the step's result, not its input")
+    return text + require(index, "it may be a frame or an array")
 
 
 def _resample_in_loop(code: Code, editor: Editor, step: Step, loop: ir.For, train: str, reads: list[ir.Expr]) -> str:

@@ -86,10 +86,13 @@ def move_step(case: Case, editor: Editor) -> str:
     everyone = [*readers, *readers_of_object(code, step), *(() if step.columns else path[1:])]
     stays_valid = all(code.holds(name, first, split.call, but=step.statements) for name in inputs)
     is_direct = code.block[first] is code.block[split.statement] or not (is_needed or object_escapes(code, step))
-    if stays_valid and is_direct and all(code.precedes(split.statement, each) for each in everyone):
+    is_hidden = not any("." in name for name in (step.name, step.output.name)) or not code.calls_methods(
+        first, split.call
+    )
+    if stays_valid and is_direct and is_hidden and all(code.precedes(split.statement, each) for each in everyone):
         moved = [*_own_constructor(code, step, split), *step.statements]
         lines = [*(editor.text(each) for each in moved if each not in step.statements), *lines]
-        editor.insert_after(split.statement, editor.take(moved, lines))
+        editor.insert_after(split.statement, editor.take(moved, lines, heading=_adjoins(code, moved, split)))
         for node, text in changes.items():
             editor.replace(node, text)
     else:
@@ -176,7 +179,7 @@ def move_statistics(case: Case, editor: Editor) -> str:
     # The test part comes first, while the training part still has the values that the statistics are taken of.
     order = (test, train) if any(code.statement(each) is applied for each in learned) else (train, test)
     lines = [*(on(train, each) for each in earlier), *(on(part, applied) for part in order)]
-    editor.insert_after(split.statement, editor.take(moved, lines))
+    editor.insert_after(split.statement, editor.take(moved, lines, heading=_adjoins(code, moved, split)))
     if not columns:
         editor.replace(array, source)
     return "Take the statistic from the training part"
@@ -197,6 +200,10 @@ def _hand_written(code: Code, applied: ir.Stmt, source: str) -> tuple[Write, ir.
         return output, replaced_columns(target, target), None
     is_whole = isinstance(applied, ir.Evaluate) and variable(receiver(applied.value)) == source
     return require(code.written(source, applied) if is_whole else None, "its result is not kept"), None, None
+
+
+def _adjoins(code: Code, moved: list[ir.Stmt], split: HoldOut) -> bool:
+    return code.order[moved[-1]] + 1 == code.order[split.statement]
 
 
 def _selects(code: Code, read: ir.Expr, columns: ir.Expr) -> bool:
@@ -292,7 +299,7 @@ def _hoist(
         ]
         is_defined_later = all(code.position(each) > code.order[split.statement] for each in early)
         require(is_defined_later and code.holds(name, first, split.call), "the split's names are still in use")
-    text = editor.take([split.statement], [editor.text(split.statement, changes)])
+    text = editor.take([split.statement], [editor.text(split.statement, changes)], heading=True)
     above = [each for each in _own_constructor(code, step, split) if code.unchanged(split.call, each, first)]
     editor.insert_before(next(iter(above), first), text, above_comments=True)
     for statement in step.statements[:-1]:

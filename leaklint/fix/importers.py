@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 
+from leaklint.catalog.apis import load_catalog
 from leaklint.fix.code import WORD
 from leaklint.project.files import Content, Files
 from leaklint.source.document import UnreadableError
@@ -35,7 +36,14 @@ class Importers:
         return frozenset(word for each in others for word in WORD.findall(self._text(each)))
 
     def _words_in_imports(self, path: str) -> set[str]:
-        return {word for line in _IMPORT.findall(self._text(path)) for word in WORD.findall(line)}
+        """`from imblearn.over_sampling import SMOTE` does not import a script called SMOTE.py."""
+        lines = [WORD.findall(line) for line in _IMPORT.findall(self._text(path))]
+        return {
+            word
+            for words in lines
+            if words[:1] != ["from"] or words[1] not in load_catalog().packages
+            for word in words
+        }
 
     def _text(self, path: str) -> str:
         with suppress(UnreadableError):

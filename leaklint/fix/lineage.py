@@ -15,6 +15,7 @@ from leaklint.syntax import ir
 
 Kind = Literal["frame", "array", None]
 _TRANSFORMS = ("transform", "fit_transform", "texts_to_sequences")
+_PLOTTING = ("matplotlib", "seaborn", "plotly")
 _SIDE_BY_SIDE = ("hstack", "column_stack")
 _NOT_ROWS = ("T", "columns", "shape", "dtypes", "size")
 _ONLY_FRAMES_HAVE = ("iloc", "loc", "fillna", "drop", "columns", "median", "mode", "select_dtypes", "head")
@@ -130,7 +131,9 @@ def is_column_key(code: Code, node: ir.Expr, depth: int = 0) -> bool:
         case ir.Attribute(name="values", owner=part):
             return is_column_key(code, part, depth + 1)
     write = code.definition(node)
-    source = write and (write.statement.iterable if isinstance(write.statement, ir.For) else write.value)
+    if write is None:
+        return False
+    source = write.statement.iterable if isinstance(write.statement, ir.For) else write.value
     return source is not None and is_column_key(code, source, depth + 1)
 
 
@@ -198,7 +201,11 @@ def kind_of(code: Code, node: ir.Expr, depth: int = 0) -> Kind:
     if path.startswith("pandas.") or (isinstance(node, ir.Subscript) and _is_indexer(node.owner)):
         return "frame"
     if path.startswith("sklearn.datasets."):
-        is_plain = isinstance(node, ir.Call) and not argument(node, None, "as_frame") and "fetch_" not in path
+        is_plain = (
+            isinstance(node, ir.Call)
+            and not argument(node, None, "as_frame")
+            and not called(node).startswith(("fetch_", "load_files", "load_svm"))
+        )
         return "array" if is_plain else None
     if called(node) in ("to_numpy", "toarray") or (isinstance(node, ir.Attribute) and node.name == "values"):
         return "array"
@@ -206,8 +213,12 @@ def kind_of(code: Code, node: ir.Expr, depth: int = 0) -> Kind:
         return "array"
     if (owner := receiver(node)) and called(code.value(owner)) in ("default_rng", "RandomState"):
         return "array"
-    if called(node) in _TRANSFORMS or path.startswith("sklearn."):
-        return None if code.words & {"set_output", "set_config", "groupby", "category_encoders"} else "array"
+    if called(node) in _TRANSFORMS or path.startswith("sklearn.preprocessing."):
+        made = owner and code.value(owner)
+        made = code.value(receiver(made) or made) if made and called(made) == "fit" else made
+        name = code.library_name(node) or (code.library_name(made) if made else "")
+        is_plain = name not in ("", "FunctionTransformer", "Pipeline", "make_pipeline")
+        return "array" if is_plain and not code.words & {"set_output", "set_config"} else None
     if called(node) in ("tolist", "todense"):
         return None
     if isinstance(node, ir.Binary):
@@ -238,17 +249,24 @@ def _kind_of_variable(code: Code, read: ir.Expr, depth: int) -> Kind:
                 kinds.add(kind_of(code, earlier, depth))
         else:
             value = write.value or (write.statement.value if isinstance(write.statement, ir.Assign) else None)
+            if isinstance(value, ir.Call) and not write.value and code.library_name(value) == "train_test_split":
+                parts = [
+                    variable(each)
+                    for each in walk(write.statement)
+                    if each not in code.reads[variable(each)] and variable(each)
+                ]
+                value = argument(value, parts.index(name) // 2)
             kinds.add(kind_of(code, value, depth) if value else None)
     return kinds.pop() if len(kinds) == 1 else None
 
 
 def _arguments_for(code: Code, read: ir.Expr) -> list[ir.Expr]:
     """What this file passes for the parameter that is read."""
-    function, name = code.scope(read), variable(read)
-    if not isinstance(function, ir.FunctionDef) or name not in (names := [each.name for each in function.parameters]):
+    function = code.scope(read)
+    if not isinstance(function, ir.FunctionDef):
         return []
-    calls = [each for each in code.calls if variable(each.callee) == function.name]
-    return [given for each in calls if (given := argument(each, names.index(name), name))]
+    calls = [each for each in code.calls if called(each) == function.name]
+    return [given for each in calls if (given := code.passed(each, function, read))]
 
 
 def is_only_shown(code: Code, read: ir.Expr) -> bool:
@@ -264,6 +282,3 @@ def is_only_shown(code: Code, read: ir.Expr) -> bool:
     library = code.import_path(start := root(call)).partition(".")[0]
     is_own_method = start is read and called(call) not in ("append", "update")
     return is_own_method or called(call) in ("print", "pprint", "display", "info", "Counter") or library in _PLOTTING
-
-
-_PLOTTING = ("matplotlib", "seaborn", "plotly")

@@ -8,7 +8,7 @@ from leaklint.fix.code import Code
 from leaklint.fix.edits import Editor
 from leaklint.fix.holdout import hold_outs, is_hold_out
 from leaklint.fix.knowledge import UnsafeError, require
-from leaklint.fix.lineage import column_names, kind_of, leaves_columns, made_from, same_rows
+from leaklint.fix.lineage import column_names, is_only_shown, kind_of, leaves_columns, made_from, same_rows
 from leaklint.fix.shapes import argument, called, has_fit, is_constant, receiver, root, spelling, variable, walk
 from leaklint.fix.steps import (
     Case,
@@ -18,12 +18,15 @@ from leaklint.fix.steps import (
     parts_of,
     require_any_sign,
     statistics_of,
+    step_of,
 )
+from leaklint.flow.marks import Hint, only
 from leaklint.flow.values import Const
 from leaklint.syntax import ir
 
 _THEN = {"fit_transform": "transform", "fit_predict": "predict"}
 _STACKS = ("concat", "concatenate", "vstack", "row_stack")
+_PURE = ("", "int", "len", "round", "floor", "ceil", "astype", "to_numpy", "copy", "ravel", "map", "replace")
 _REMARK = "# The training rows of the split below: keep the two calls alike."
 
 
@@ -46,6 +49,20 @@ def narrow_fit(case: Case, editor: Editor) -> str:
         for node, text in zip(given, narrowed, strict=True):
             editor.replace(node, text)
     return "Fit the step on the training rows"
+
+
+def narrow_resampler(case: Case, editor: Editor) -> str:
+    """For all rows resampled after the split, to fit a model on."""
+    code, step = case.code, step_of(case)
+    given = [step.data, require((step.resamples and step.target) or None, "it is no resampler")]
+    for read in (read for write in step.outputs for read in code.uses(write)):
+        require(called(code.parent[read]) == "fit" or is_only_shown(code, read), "the resampled rows are used further")
+    require(not any(map(code.escapes, step.outputs)), "the resampled rows may be used elsewhere")
+    for node in given:
+        editor.replace(
+            node, require(_existing_part(editor, require(case.leak.split, "no split").node, node), "no part")
+        )
+    return "Resample the training part alone"
 
 
 def narrow_statistics(case: Case, editor: Editor) -> str:
@@ -74,12 +91,18 @@ def _training_parts(case: Case, editor: Editor, given: Sequence[ir.Expr]) -> lis
     """An expression for the training rows of each of these."""
     code, split = case.code, require(case.leak.split, "the test rows come from elsewhere")
     require(split.node in code.parent and code.scope(split.node) is code.scope(given[0]), "the split is elsewhere")
+    if isinstance(split.node, ir.Call) and (share := argument(split.node, None, "validation_split")):
+        # Keras holds out the last rows.
+        require(split.node.args and same_rows(code, given[0], split.node.args[0]), "rows change on the way")
+        at = code.statement(given[0])
+        kept = f"1 - {_as_of(code, editor, share, split.node, at)}"
+        return _first_rows(editor, given, f"int({_count(code, editor, given[0], at)} * ({kept}))")
     if split.kind == "cut":
-        return _before_cut(code, editor, split.node, given)
+        return _before_cut(case, editor, split.node, given)
     call = split.node
     if not (isinstance(call, ir.Call) and is_hold_out(code, call) and split.call):
         raise UnsafeError("the rows are not divided by `train_test_split`")
-    existing = [_existing_part(code, call, each) for each in given]
+    existing = [_existing_part(editor, call, each) for each in given]
     if all(existing):
         return existing
     seed = split.call.get("seed")
@@ -91,20 +114,25 @@ def _training_parts(case: Case, editor: Editor, given: Sequence[ir.Expr]) -> lis
     return _repeat_split(code, editor, call, given)
 
 
-def _existing_part(code: Code, call: ir.Call, given: ir.Expr) -> str:
-    """The variable that an earlier split has left these training rows in, if any."""
+def _existing_part(editor: Editor, call: ir.Node, given: ir.Expr) -> str:
+    """The same expression for the variable that an earlier split has left the training rows in, if there is one."""
+    code = editor.code
     split = next((each for each in hold_outs(code) if each.call is call), None)
     if split is None or not code.precedes(split.statement, given):
         return ""
-    stacked = argument(given, 0) if isinstance(given, ir.Call) and called(given) in _STACKS else None
-    for array, (train, test) in split.parts.items():
-        if not code.holds(variable(train), call, given, but=[split.statement]):
-            continue
-        if spelling(array) == spelling(given) and code.unchanged(array, call, given):
-            return variable(train)
-        if isinstance(stacked, ir.Collection) and {*map(variable, stacked.items)} == {variable(train), variable(test)}:
-            return variable(train)
-    return ""
+    node = given
+    while True:
+        stacked = argument(node, 0) if isinstance(node, ir.Call) and called(node) in _STACKS else None
+        for array, pair in split.parts.items():
+            train = variable(pair[0])
+            is_whole = spelling(array) == spelling(node) and code.unchanged(array, call, given)
+            is_joined = isinstance(stacked, ir.Collection) and {*map(variable, stacked.items)} == {*map(variable, pair)}
+            if (is_whole or is_joined) and train != "_" and code.holds(train, call, given, but=[split.statement]):
+                return editor.text(given, {node: train})
+        sources = [stacked] if variable(stacked) and stacked else made_from(code, node)
+        if len(sources) != 1 or isinstance(node, ir.Binary):
+            return ""
+        (node,) = sources
 
 
 def _repeat_split(code: Code, editor: Editor, call: ir.Call, given: Sequence[ir.Expr]) -> list[str]:
@@ -116,8 +144,8 @@ def _repeat_split(code: Code, editor: Editor, call: ir.Call, given: Sequence[ir.
     remark = [_REMARK.replace("below", "above" if code.position(call) < code.order[at] else "below")]
     kinds = [kind_of(code, each) for each in given]
     if all(kinds):
-        numpy, table = editor.imported("numpy", at, "np"), _table(code, editor, given[0], at)
-        rows = _shared_rows(code, editor, at, f"{function}({numpy}.arange(len({table})){options})", given[0], remark)
+        numpy, count = editor.imported("numpy", at, "np"), _count(code, editor, given[0], at)
+        rows = _shared_rows(code, editor, at, f"{function}({numpy}.arange({count}){options})", given[0], remark)
         return [
             f"{editor.atom(each)}{'.iloc' * (kind == 'frame')}[{rows}]" for each, kind in zip(given, kinds, strict=True)
         ]
@@ -142,11 +170,13 @@ def _outside_loops(code: Code, at: ir.Stmt, call: ir.Call, given: Sequence[ir.Ex
     return at
 
 
-def _table(code: Code, editor: Editor, node: ir.Expr, at: ir.Stmt) -> str:
-    while not variable(node):
-        node = require(made_from(code, node), "the input is no variable")[0]
-    require(kind_of(code, node) and not isinstance(code.value(node), ir.Dictionary), "its length is not its rows")
-    return editor.text(node)
+def _count(code: Code, editor: Editor, node: ir.Expr, at: ir.Stmt) -> str:
+    """Text for the number of rows. A sparse matrix has no `len`."""
+    while not variable(node) and (sources := made_from(code, node)) and kind_of(code, sources[0]) == "frame":
+        node = sources[0]
+    if at is not code.statement(node):
+        require(all(code.is_bound(variable(each), at, each) for each in code.variables_in(node)), "it is not ready")
+    return f"{editor.atom(node)}.shape[0]" if kind_of(code, node) == "array" else f"len({editor.text(node)})"
 
 
 def _discard(code: Code, editor: Editor) -> str:
@@ -157,11 +187,13 @@ def _shared_rows(code: Code, editor: Editor, at: ir.Stmt, split: str, given: ir.
     """One such split serves all the steps on these rows, so one that stands further down moves up."""
     for other in hold_outs(code):
         (array, (train, _)), *more = other.parts.items()
-        counted = next((each for each in walk(array) if isinstance(each, ir.Call) and called(each) == "len"), None)
+        counted = next(
+            (each for each in code.variables_in(array) if not code.import_path(each) and variable(each) != "len"), None
+        )
         if more or not counted or editor.text(other.call) != split or code.scope(other.call) is not code.scope(at):
             continue
         name = variable(train)
-        if len(code.writes[name]) == 1 and same_rows(code, counted.args[0], given):
+        if len(code.writes[name]) == 1 and same_rows(code, counted, given):
             is_above = code.precedes(other.statement, at)
             start, end = (other.statement, at) if is_above else (at, other.statement)
             seeds = [value for keyword, value in other.call.keywords if keyword != "stratify"]
@@ -177,7 +209,8 @@ def _shared_rows(code: Code, editor: Editor, at: ir.Stmt, split: str, given: ir.
     return name
 
 
-def _before_cut(code: Code, editor: Editor, cut: ir.Node, given: Sequence[ir.Expr]) -> list[str]:
+def _before_cut(case: Case, editor: Editor, cut: ir.Node, given: Sequence[ir.Expr]) -> list[str]:
+    code = case.code
     match cut:
         case ir.Subscript(owner=owner, index=index) if not (isinstance(owner, ir.Attribute) and owner.name == "loc"):
             rows = index.items[0] if isinstance(index, ir.Collection) else index
@@ -186,19 +219,41 @@ def _before_cut(code: Code, editor: Editor, cut: ir.Node, given: Sequence[ir.Exp
     if not (isinstance(rows, ir.Slice) and (rows.lower is None) != (rows.upper is None) and rows.step is None):
         raise UnsafeError("the cut is not in two")
     table = owner.owner if isinstance(owner, ir.Attribute) and owner.name == "iloc" else owner
-    require(same_rows(code, given[0], table), "rows change on the way")
+    windows = any(each.kind == "lag" for each in only(Hint, case.leak.score.features.history()))
+    require(windows or same_rows(code, given[0], table), "rows change on the way")
     at = code.statement(given[0])
     require(all(code.precedes(at, each) or code.statement(each) is at for each in given), "they lie in other blocks")
-    end = _as_of(code, editor, require(rows.lower or rows.upper, "no bound"), cut, at, given[0])
-    return [f"{editor.atom(each)}{'.iloc' * (kind_of(code, each) == 'frame')}[:{end}]" for each in given]
+    bound = require(rows.lower or rows.upper, "no bound")
+    if same_rows(code, given[0], table):
+        end = _as_of(code, editor, bound, cut, at, given[0])
+    else:
+        end = f"int({_count(code, editor, given[0], at)} * {_share(code, bound)})"
+    return _first_rows(editor, given, end)
+
+
+def _first_rows(editor: Editor, given: Sequence[ir.Expr], end: str) -> list[str]:
+    return [f"{editor.atom(each)}{'.iloc' * (kind_of(editor.code, each) == 'frame')}[:{end}]" for each in given]
+
+
+def _share(code: Code, bound: ir.Expr) -> float:
+    """The 0.8 of `int(len(X) * 0.8)`. The first such share of a series lies within that share of its windows."""
+    match code.value(bound):
+        case ir.Call(callee=ir.Name(name="int"), args=(ir.Binary(operator="*", left=left, right=right),)):
+            for share, count in ((left, right), (right, left)):
+                number, counted = code.value(share), spelling(code.value(count))
+                is_count = counted.startswith("len(") or counted.endswith(".shape[0]")
+                if isinstance(number, ir.Constant) and isinstance(number.value, float) and is_count:
+                    return number.value
+    raise UnsafeError("the cut is no share of the windows")
 
 
 def _as_of(code: Code, editor: Editor, node: ir.Expr, used: ir.Node, at: ir.Stmt, table: ir.Expr | None = None) -> str:
     """Text that gives at one statement what an expression gives where it is `used`."""
     start, end = sorted([at, code.statement(used)], key=code.position)
-    for each in walk(node):
-        is_pure = called(each) in ("", "int", "len", "round", "floor", "ceil", "astype", "to_numpy", "copy", "ravel")
-        require(is_pure, "the split's settings call a function")
+    encoder = receiver(node) if called(node) == "fit_transform" else None
+    if isinstance(node, ir.Call) and encoder and code.library_name(code.value(encoder)) == "LabelEncoder":
+        node = require(argument(node, 0), "no labels")  # it keeps the order of the classes
+    require(all(called(each) in _PURE for each in walk(node)), "the split's settings call a function")
     changes: dict[ir.Node, str] = {}
     for read in code.variables_in(node):
         if code.holds(variable(read), start, end) and code.is_bound(variable(read), at, read):

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-
 from leaklint.fix.code import Code, Write
+from leaklint.fix.consumers import Consumer, Feed, consumers_of
 from leaklint.fix.edits import Editor
 from leaklint.fix.knowledge import TAKES_SPARSE, require
 from leaklint.fix.lineage import is_column_key
-from leaklint.fix.searches import MODEL, Search, adapt_search, prefix_key, search_fitted_by
-from leaklint.fix.shapes import argument, called, has_fit, is_spread, receiver, root, spelling, variable, walk
+from leaklint.fix.searches import MODEL, adapt_search, prefix_key
+from leaklint.fix.shapes import argument, called, has_fit, is_spread, root, spelling, variable, walk
 from leaklint.fix.steps import (
     DENSE,
     Case,
@@ -26,55 +24,34 @@ from leaklint.fix.steps import (
 )
 from leaklint.flow.columns import names_in
 from leaklint.flow.marks import Learned, only
-from leaklint.flow.values import Const, Estimator, Function, Instance, Invocation
+from leaklint.flow.values import Const, Either, Estimator, Function, Instance
 from leaklint.syntax import ir
 
-_CROSS_VALIDATES = (
-    "cross_val_score",
-    "cross_val_predict",
-    "cross_validate",
-    "learning_curve",
-    "permutation_test_score",
-    "validation_curve",
-)
 _NEED_THE_BARE_MODEL = ("params", "fit_params", "return_estimator", "exploit_incremental_learning", "resource")
-
-
-@dataclass(frozen=True)
-class _Consumer:
-    """A call that cross-validates on the step's result."""
-
-    call: ir.Call
-    settings: ir.Call  # the same call, or the one that makes the search
-    invocation: Invocation  # of `settings`
-    model: ir.Expr
-    data: ir.Expr
-    target: ir.Expr | None
-    path: list[ir.Expr]
-    wrappers: list[ir.Node]  # what happens to the result on its way
-    search: Search | None
 
 
 def make_pipeline(case: Case, editor: Editor) -> str:
     code, step = case.code, step_of(case)
-    first = step.statements[0]
-    consumers = require(list(_consumers(case, step)), "the step's result is not what is cross-validated")
+    consumers = consumers_of(case, step)
+    feeds = list({feed.data: feed for each in consumers for feed in each.feeds}.values())
     allow_unseen_categories(editor, step)
-    replaced: set[ir.Node] = set()
+    names = _pass_step_on(editor, step, consumers)
     gone: list[ir.Stmt] = []
     for consumer in consumers:
-        _require_fit(case, step, consumer)
-        is_new = _wrap(case, editor, step, consumer)
+        _require_plain_call(code, step, consumer)
+        for feed in consumer.feeds:
+            _require_same_input(code, step, consumer, feed)
+        is_new = _wrap(case, editor, step, consumer, names.get(consumer.function, step.name))
         if consumer.search:
             gone += adapt_search(code, editor, step, consumer.search, is_new=is_new)
 
-    paths = [each.path for each in consumers]
-    labels = [each.target for each in consumers if step.resamples and each.target]
+    paths = [each.path for each in feeds]
+    labels = [each.target for each in feeds if step.resamples and each.target]
     aliases = _idle_aliases(code, [*paths, *(_path_to_labels(code, step, each) for each in labels)])
     if step.columns:
         readers = other_readers(code, paths, step.columns)
     else:
-        replaced = {read for each in consumers for read in each.path[:1]} | {root(each) for each in labels}
+        replaced = {path[0] for path in paths} | {root(each) for each in labels}
         reads = [read for write in step.outputs for read in code.uses(write)]
         readers = [read for read in reads if read not in replaced and code.statement(read) not in aliases]
         readers = _after_predictions(code, editor, step, consumers, readers)
@@ -83,85 +60,90 @@ def make_pipeline(case: Case, editor: Editor) -> str:
     require(not (stays and step.columns and any(len(path) > 1 for path in paths)), "the columns are used on the way")
 
     given = [root(step.data) if step.columns else step.data, *([step.target] if step.resamples and step.target else [])]
-    raw = [_raw(code, editor, step, each, consumers, stays=stays, aliases=aliases) for each in given]
-    for consumer in consumers:
+    raw = [_raw(code, editor, step, each, feeds, stays=stays, aliases=aliases) for each in given]
+    for feed in feeds:
         if stays or not step.columns:
-            editor.replace(consumer.path[0] if step.columns else consumer.data, raw[0])
-        if step.resamples and consumer.target:
-            editor.replace(root(consumer.target), raw[1])
-    for statement in (*gone, *(() if step.columns else aliases)):
+            editor.replace(feed.path[0] if step.columns else feed.data, raw[0])
+        if step.resamples and feed.target:
+            editor.replace(root(feed.target), raw[1])
+    for statement in dict.fromkeys((*gone, *(() if step.columns else aliases))):
         editor.remove(statement)
     if not stays:
         if not variable(step.holder):
             editor.replace(step.call, editor.text(step.holder))
-        for statement in step.statements:
-            if variable(step.holder) or statement is not first:
-                editor.remove(statement)
+        for statement in step.statements[0 if variable(step.holder) else 1 :]:
+            editor.remove(statement)
     return "Put the step in a pipeline"
 
 
-def _consumers(case: Case, step: Step) -> Iterator[_Consumer]:
-    code = case.code
-    invocations = {each.call.node: each.call for each in (*case.trace.splits, *case.trace.scores) if each.call}
-    for call in code.calls:
-        search = search_fitted_by(code, call)
-        if not search and code.library_name(call) not in _CROSS_VALIDATES:
-            continue
-        settings, offset = (search.constructor, 0) if search else (call, 1)
-        model, data = argument(settings, 0, "estimator"), argument(call, offset, "X")
-        if model and data and settings in invocations and (found := _way_from(code, step, data)):
-            target = argument(call, offset + 1, "y")
-            yield _Consumer(call, settings, invocations[settings], model, data, target, *found, search)
+def _pass_step_on(editor: Editor, step: Step, consumers: list[Consumer]) -> dict[ir.FunctionDef | None, str]:
+    """A function that cross-validates gets the step as one more argument. Returns its name in each."""
+    code, names = editor.code, dict[ir.FunctionDef | None, str]()
+    for function, feeds in {each.function: each.feeds for each in consumers if each.function}.items():
+        name = step.name.removeprefix("self.")
+        mentions = (*code.reads[name], *(each.statement for each in code.writes[name]))
+        if any(code.is_inside(each, function) for each in mentions) or name in (
+            each.name for each in function.parameters
+        ):
+            name = editor.fresh(name)
+        editor.add_parameter(function, name)
+        for feed in feeds:
+            editor.add_keyword(feed.call, f"{name}={step.name}")
+        names[function] = name
+    return names
 
 
-def _way_from(code: Code, step: Step, data: ir.Expr) -> tuple[list[ir.Expr], list[ir.Node]] | None:
-    wrappers: list[ir.Node] = [each for each in walk(step.statement.value) if step.applied in set(walk(each)) - {each}]
-    node: ir.Expr | None = data
-    for _ in range(4):
-        if node and (path := path_from(code, step.output, step.columns, node)):
-            return path if node is data else [*code.variables_in(data)[:1], *path], wrappers
-        if node is None or step.columns or step.resamples:
-            break
-        wrappers.append(node := code.value(node))
-        node = receiver(node) if called(node) in DENSE else wrapped_in_frame(code, node)
-    return None
-
-
-def _require_fit(case: Case, step: Step, consumer: _Consumer) -> None:
-    """The model must get from the pipeline what it got before, and nothing else may be counted by rows."""
-    code, call, first = case.code, consumer.call, step.statements[0]
+def _require_plain_call(code: Code, step: Step, consumer: Consumer) -> None:
+    """Nothing may be meant for the bare model, or be counted by rows that a resampler no longer adds."""
+    call = consumer.call
     keywords = {name for each in (call, consumer.settings) for name, _ in each.keywords}
     require(not is_spread(call) and not is_spread(consumer.settings), "arguments are spread")
     require(not keywords & set(_NEED_THE_BARE_MODEL), "an argument is meant for the model itself")
     require(not consumer.search or {name for name, _ in call.keywords} <= {"X", "y", "groups"}, "the fit takes more")
-    scoring = consumer.invocation.keywords.get("scoring")
-    require(not isinstance(scoring, Function | Instance), "a scorer of the program's own is given the model")
-    made = [first] if code.written(step.name, first) else []
-    if not consumer.search or code.position(consumer.settings) > code.order[first]:
-        require(code.holds(step.name, first, consumer.settings, but=made), "the step's name is taken over")
-    else:
-        is_there = not made and code.is_bound(step.name, consumer.settings, step.holder)
-        require(is_there and code.holds(step.name, consumer.settings, first), "the search is made before the step")
+    scorers = [each.keywords.get("scoring") for each in consumer.invocations]
+    require(
+        not any(isinstance(each, Function | Instance) for each in scorers),
+        "a scorer of the program's own is given the model",
+    )
+    require(not consumer.function or code.is_inside(consumer.settings, consumer.function), "the search is made outside")
+    if step.resamples:
+        for folds in (each.keywords.get("cv", Const(None)) for each in consumer.invocations):
+            is_splitter = isinstance(folds, Estimator) and folds.name != "PredefinedSplit"
+            require(is_splitter or isinstance(folds, Const), "the folds count on the rows")
+        require(
+            "groups" not in keywords and len(call.args) <= (2 if consumer.search else 3), "groups count on the rows"
+        )
 
-    given = consumer.invocation.keywords.get("estimator") or next(iter(consumer.invocation.args), None)
-    parts = list(parts_of(given))
-    if any(called(each) in DENSE for each in consumer.wrappers):
-        models = [each for each in parts if each.effect != "pipeline"]
-        require(models and all(each.name in TAKES_SPARSE for each in models), "the model may need a dense array")
-    require(not any(called(each) in ("ravel", "flatten") for each in consumer.wrappers) or step.columns, "reshaped")
-    if step.columns or any(wrapped_in_frame(code, each) for each in consumer.wrappers):
-        require(parts and all(_takes_any_table(each, step) for each in parts), "the model may need the frame")
+
+def _require_same_input(code: Code, step: Step, consumer: Consumer, feed: Feed) -> None:
+    """The model must get from the pipeline what it got before."""
+    first, at = step.statements[0], feed.call if consumer.function else consumer.settings
+    made = [first] if code.written(step.name, first) else []
+    if code.position(at) > code.order[first] or code.scope(at) is not code.scope(first):
+        require(code.holds(step.name, first, at, but=made), "the step's name is taken over")
+    else:
+        is_there = not made and code.is_bound(step.name, at, step.holder)
+        require(is_there and code.holds(step.name, at, first), "the search is made before the step")
+
+    given = [each.keywords.get("estimator") or next(iter(each.args), None) for each in consumer.invocations]
+    parts = [part for each in given for part in parts_of(each)]
+    if feed.wrappers or step.columns:
+        require(all(isinstance(each, Estimator | Either) for each in given), "the model is not known")
+    for wrapper in feed.wrappers:
+        if called(wrapper) in DENSE:
+            models = [each for each in parts if each.effect != "pipeline"]
+            require(all(each.name in TAKES_SPARSE for each in models), "the model may need a dense array")
+        is_kept = called(wrapper) not in ("ravel", "flatten", "astype") or "astype(float" in spelling(wrapper)
+        require(is_kept or (step.columns and called(wrapper) != "astype"), "the result is converted")
+    if step.columns or any(wrapped_in_frame(code, each) for each in feed.wrappers):
+        require(all(_takes_any_table(each, step) for each in parts), "the model may need the frame")
 
     if step.resamples:
-        require(consumer.target and _path_to_labels(code, step, consumer.target), "other labels are scored")
-        folds = consumer.invocation.keywords.get("cv", Const(None))
-        is_splitter = isinstance(folds, Estimator) and folds.name != "PredefinedSplit"
-        require((is_splitter or isinstance(folds, Const)) and "groups" not in keywords, "the folds count on the rows")
-        require(len(call.args) <= (2 if consumer.search else 3), "groups count on the rows")
+        require(feed.target and _path_to_labels(code, step, feed.target), "other labels are scored")
     elif step.target:
-        is_same = consumer.target and spelling(code.value(consumer.target)) == spelling(code.value(step.target))
-        is_named_alike = consumer.target and spelling(consumer.target) == spelling(step.target)
-        require((is_same or is_named_alike) and code.unchanged(step.target, first, call), "the step has other labels")
+        target = require(feed.target, "no labels are scored")
+        is_same = spelling(target) == spelling(step.target) or code.value(target) is code.value(step.target)
+        require(is_same and code.unchanged(step.target, first, feed.call), "the step has other labels")
 
 
 def _takes_any_table(estimator: Estimator, step: Step) -> bool:
@@ -181,13 +163,13 @@ def _path_to_labels(code: Code, step: Step, target: ir.Expr) -> list[ir.Expr]:
     return (is_plain and path_from(code, step.target_output, None, root(target))) or []
 
 
-def _wrap(case: Case, editor: Editor, step: Step, consumer: _Consumer) -> bool:
+def _wrap(case: Case, editor: Editor, step: Step, consumer: Consumer, name: str) -> bool:
     """Puts the step in front of the model. Returns whether that took a new pipeline."""
     code, model, at = case.code, consumer.model, consumer.settings
     is_tuned = consumer.search is not None or called(at) == "validation_curve"
     history = only(Learned, case.leak.score.fit.features.history()) if case.leak.score.fit else []
     resamples = step.resamples or any(each.use == "resample" and each.fit for each in history)
-    text = step.name
+    text = name
     if step.columns:
         key = step.data.index if isinstance(step.data, ir.Subscript) and variable(step.data.owner) else None
         require(key and is_column_key(code, key) and not isinstance(code.value(key), ir.Constant), "no list of columns")
@@ -202,7 +184,7 @@ def _wrap(case: Case, editor: Editor, step: Step, consumer: _Consumer) -> bool:
     require(not (resamples and step.estimator.effect == "pipeline"), "imbalanced-learn takes no nested pipeline")
     if isinstance(model, ir.Call) and takes_step and model.args and not is_spread(model):
         steps = model.args[0]
-        require(all(variable(each) != step.name for each in walk(model)), "one object would be two steps")
+        require(all(variable(each) != name for each in walk(model)), "one object would be two steps")
         if code.library_name(model) == "make_pipeline" and not is_tuned:
             editor.surround(steps, f"{text}, ")
             return False
@@ -218,8 +200,7 @@ def _wrap(case: Case, editor: Editor, step: Step, consumer: _Consumer) -> bool:
     else:
         editor.surround(model, f"{editor.imported(f'{module}.make_pipeline', at)}({text}, ", ")")
     if called(at) == "validation_curve":
-        name = require(argument(at, None, "param_name"), "no parameter is named")
-        prefix_key(editor, name)
+        prefix_key(editor, require(argument(at, None, "param_name"), "no parameter is named"))
     return True
 
 
@@ -235,17 +216,21 @@ def _idle_aliases(code: Code, paths: list[list[ir.Expr]]) -> list[ir.Stmt]:
     for path in paths:
         write = code.definition(path[0])
         if write and len(path) == 2 and write.value is path[1] and set(code.uses(write)) <= heads:
-            if getattr(write.statement, "value", None) is write.value and not code.escapes(write):
-                idle[write] = None
-    return [write.statement for write in idle]
+            idle[write] = None
+    return [
+        each.statement
+        for each in idle
+        if code.parent[each.value or each.statement] is each.statement and not code.escapes(each)
+    ]
 
 
 def _after_predictions(
-    code: Code, editor: Editor, step: Step, consumers: list[_Consumer], readers: list[ir.Expr]
+    code: Code, editor: Editor, step: Step, consumers: list[Consumer], readers: list[ir.Expr]
 ) -> list[ir.Expr]:
     """Predictions are now for the rows as they were, and have to be scored against those labels."""
     if not (step.resamples and step.target and any(called(each.call) == "cross_val_predict" for each in consumers)):
         return readers
+    require(not any(each.function for each in consumers), "the predictions are scored elsewhere")
     for read in readers:
         outer = code.parent[read]
         is_metric = isinstance(outer, ir.Call) and code.import_path(outer.callee).startswith("sklearn.metrics.")
@@ -262,20 +247,20 @@ def _raw(
     editor: Editor,
     step: Step,
     node: ir.Expr,
-    consumers: list[_Consumer],
+    feeds: list[Feed],
     *,
     stays: bool,
     aliases: list[ir.Stmt],
 ) -> str:
     """Text for an input of the step, as it was. If that is overwritten before it is needed, it gets a name."""
     first = step.statements[0]
-    if all(code.unchanged(node, first, each.call, but=() if stays else step.statements) for each in consumers):
+    if all(code.unchanged(node, first, each.call, but=() if stays else step.statements) for each in feeds):
         return editor.text(node)
     if step.columns and not stays:
         return editor.text(node)
     require(not has_fit(node), "its input is fitted in the same statement")
     for read in code.variables_in(node):
-        later = [write for each in consumers for write in code.writes_between(variable(read), first, each.call)]
+        later = [write for each in feeds for write in code.writes_between(variable(read), first, each.call)]
         changed = [each for each in later if each.change and code.reaching(each.name, each.statement) != {step.output}]
         require(step.columns or not changed, "its input is changed in place")
     wanted = f"{variable(root(node)) or 'X'}_raw"

@@ -46,6 +46,29 @@ def name_result(case: Case, editor: Editor) -> str:
     return ""
 
 
+def separate_assignments(case: Case, editor: Editor) -> str:
+    """`a, b = step.fit_transform(a), step.transform(b)` becomes two statements."""
+    code = case.code
+    match statement := code.statement(case.leak.node):
+        case ir.Assign(targets=(ir.Collection(items=targets),), value=ir.Collection(items=values)):
+            require(len(targets) == len(values) and all(map(variable, targets)), "it is no plain pair")
+        case _:
+            raise UnsafeError("the statement makes one assignment")
+    for index, value in enumerate(values):
+        read = {variable(each) for each in code.variables_in(value)}
+        require(
+            not read & set(map(variable, targets[:index])) and "\n" not in editor.text(value),
+            "they depend on each other",
+        )
+    first, *others = (
+        f"{editor.text(target)} = {editor.text(value)}" for target, value in zip(targets, values, strict=True)
+    )
+    require("#" not in editor.text(statement), "a comment stands inside")
+    editor.replace(statement, first)
+    editor.insert_after(statement, others)
+    return ""
+
+
 def use_class(case: Case, editor: Editor) -> str:
     """`scale(X)` keeps nothing that could be applied to other rows."""
     code, call = case.code, case.leak.node

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 from leaklint.checks import Leak
 from leaklint.core import Analysis, analyse
@@ -22,7 +23,7 @@ from leaklint.project.importer import Programs
 from leaklint.project.settings import SettingsFinder
 from leaklint.project.sources import Sources
 from leaklint.run import combine
-from leaklint.source.document import Document
+from leaklint.source.document import Document, is_notebook
 from leaklint.stack import with_deep_stack
 
 Rewrite = Callable[[Case, Editor], str]
@@ -34,8 +35,10 @@ _BEFORE_SPLIT: tuple[Rewrite, ...] = (
     folds.move_into_loop,
     preparing.name_anonymous_step,
     preparing.name_result,
+    preparing.separate_assignments,
     preparing.use_class,
     narrowing.narrow_fit,
+    narrowing.narrow_resampler,
     narrowing.narrow_statistics,
 )
 REWRITES: dict[str, tuple[Rewrite, ...]] = {
@@ -65,7 +68,13 @@ class _Draft:
 
     @cached_property
     def code(self) -> Code:
-        return Code(self.analysis.programs[self.document.path], self.importers_words)
+        programs = self.analysis.programs
+        modules = {Path(each.removesuffix("__init__.py")).stem for each in programs if each != self.document.path}
+        return Code(programs[self.document.path], modules, self.importers_words)
+
+    @property
+    def gaps(self) -> int:
+        return len(self.analysis.programs[self.document.path].gaps)
 
     def leaks(self, code: str | None = None) -> list[tuple[Leak, Finding]]:
         """The reported findings in this file that some rewrite is for, from the top."""
@@ -111,8 +120,8 @@ class Fixer:
         return Fix(fixed.titles[0], differences(document, fixed.document)) if fixed else None
 
     def _repair(self, start: _Draft, finding: Finding) -> _Draft | None:
-        if any(each.gaps for each in start.analysis.programs.values() if each.document.path == self.path):
-            return None  # code that could not be read may use anything
+        if start.gaps and not is_notebook(self.path):
+            return None  # the script does not run; in a notebook, the other cells do
         before = [each for _, each in start.leaks(finding.code)]
         rank, trials = before.index(finding), iter(range(_TRIALS))
 
@@ -144,7 +153,7 @@ class Fixer:
             _log.debug("%s:%s %s is tried", leak.code, leak.node.place().line, rewrite.__name__)
             rewritten = self._draft(document)
             rewritten.titles = (*draft.titles, title) if title else draft.titles
-            if not rewritten.analysis.programs[self.path].gaps:
+            if self.path in rewritten.analysis.programs and rewritten.gaps <= draft.gaps:
                 yield rewritten
 
     def _draft(self, document: Document) -> _Draft:

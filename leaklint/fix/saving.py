@@ -10,6 +10,7 @@ import re
 import tokenize
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from pathlib import Path
 
 from boltons.fileutils import atomic_save
 
@@ -42,8 +43,12 @@ def save(path: str, before: bytes, after: bytes) -> None:
     with open(target, "r+b") as present:  # a read-only file could be replaced, and should not be
         if present.read() != before:
             raise OSError("it changed while it was being checked")
-    with atomic_save(target, part_file=f".{os.path.basename(target)[:100]}.{os.getpid()}.part") as file:
-        file.write(after)
+    part = Path(target).with_name(f".leaklint-{os.getpid()}.part")
+    try:
+        with atomic_save(target, part_file=part.name) as file:
+            file.write(after)
+    finally:
+        part.unlink(missing_ok=True)  # boltons leaves it behind when the disk is full
 
 
 def _lines(old: str, new: str) -> Iterator[str]:

@@ -9,7 +9,7 @@ from leaklint.fix.code import Code
 from leaklint.fix.edits import Editor
 from leaklint.fix.knowledge import RANDOM_FUNCTIONS, REPEATABLE, UnsafeError, require
 from leaklint.fix.lineage import is_only_shown
-from leaklint.fix.shapes import argument, called, is_constant, receiver, variable
+from leaklint.fix.shapes import argument, called, is_constant, receiver, variable, walk
 from leaklint.fix.steps import Step, parts_of
 from leaklint.flow.values import Const, External
 from leaklint.syntax import ir
@@ -19,7 +19,7 @@ _PREFIX = f"{MODEL}__"
 _SEARCHES = ("GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV")
 _PREDICTS = ("predict", "predict_proba", "predict_log_proba", "decision_function", "score")
 _AS_BEFORE = ("best_score_", "best_index_", "classes_", "n_splits_", "refit_time_", "scorer_", "scoring", "cv")
-_PARAMETER_COLUMN = re.compile(r"""["'.]param_(?!grid|dist)|["']params["']|\.params\b""")
+_PARAMETER_COLUMN = re.compile(r"""["'.]param_(?!grid|dist)""")
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ def adapt_search(code: Code, editor: Editor, step: Step, search: Search, *, is_n
         _prefix(code, editor, require(grid, "no parameters"))
     require(not isinstance(code.value(argument(search.constructor, None, "refit") or search.fit), ir.Lambda), "refit")
     unprepared: list[ir.Expr] = []
+    reads_results = False
     for node in _mentions(code, search.constructor, search):
         outer = code.parent[node]
         if not isinstance(outer, ir.Attribute):
@@ -49,13 +50,16 @@ def adapt_search(code: Code, editor: Editor, step: Step, search: Search, *, is_n
         elif outer.name == "best_params_" and is_new:
             _unprefix(code, editor, outer)
         elif outer.name == "cv_results_":
-            require(not is_new or not _reads_parameters(code), "parameters are read from the results by name")
+            reads_results = True
         elif outer.name == "best_estimator_":
             _pick_model(code, editor, step, outer, is_new=is_new)
         elif outer.name in _PREDICTS and not step.resamples:
             unprepared += _predict(code, editor, step, search, outer, is_new=is_new)
         else:
             require(outer.name in (*_AS_BEFORE, *_PREDICTS, "best_params_"), "the search is used in another way")
+    if is_new and reads_results:
+        _rename_columns(code, editor)
+        require(not _names_parameters(code, search), "parameters are read from the results by name")
     writes = dict.fromkeys(write for read in unprepared if (write := code.definition(read)))
     return [
         write.statement
@@ -131,8 +135,33 @@ def _unprefix(code: Code, editor: Editor, best: ir.Attribute) -> None:
         editor.surround(best, f'{{name.removeprefix("{_PREFIX}"): value for name, value in ', ".items()}")
 
 
-def _reads_parameters(code: Code) -> bool:
-    return _PARAMETER_COLUMN.search(code.text) is not None
+def _rename_columns(code: Code, editor: Editor) -> None:
+    """`param_C` in `cv_results_` is now `param_model__C`."""
+    columns = [
+        each for each in code.parent if isinstance(each, ir.Constant) and re.fullmatch(r"param_\w+", str(each.value))
+    ]
+    columns = [each for each in columns if _PARAMETER_COLUMN.match(editor.text(each))]
+    require(len(columns) == len(_PARAMETER_COLUMN.findall(code.text)), "a column's name is put together")
+    searches = [each for each in code.calls if code.library_name(each) in _SEARCHES]
+    require(not columns or len(searches) == 1, "the columns may be those of another search")
+    for each in columns:
+        editor.replace(each, editor.text(each).replace("param_", f"param_{_PREFIX}", 1))
+
+
+def _names_parameters(code: Code, search: Search) -> bool:
+    """Whether anything but a grid may name a parameter, as a key of the `params` in `cv_results_`."""
+    if "params" not in code.words:
+        return False
+    grid = code.value(argument(search.constructor, 1, "param_grid", "param_distributions") or search.fit)
+    names = {str(each.value) for each in walk(grid) if isinstance(each, ir.Constant) and isinstance(each.value, str)}
+    names.update(name for each in walk(grid) if isinstance(each, ir.Call) for name, _ in each.keywords if name)
+    for node, outer in code.parent.items():
+        name = node.value if isinstance(node, ir.Constant) else node.name if isinstance(node, ir.Attribute) else None
+        is_best = isinstance(outer, ir.Subscript) and getattr(outer.owner, "name", "") == "best_params_"
+        if isinstance(name, str) and name in names and not is_best and grid not in code.ancestors(node):
+            return True
+    spread = (value for call in code.calls for name, value in call.keywords if name is None)
+    return not _is_spelt_out(grid) or any(getattr(each, "name", "") != "best_params_" for each in spread)
 
 
 def _pick_model(code: Code, editor: Editor, step: Step, best: ir.Attribute, *, is_new: bool) -> None:
@@ -168,9 +197,16 @@ def _predict(
         if is_same_step and code.unchanged(raw, prepared, given) and not is_quoted:
             editor.replace(given, editor.text(raw))
             return [given]
-    require(method.name != "score" or not argument(search.constructor, 2, "scoring"), "the model has another score")
     _require_repeatable(step)
-    editor.surround(method.owner, "", ".best_estimator_[-1]" if is_new else ".best_estimator_[1:]")
+    model = ".best_estimator_[-1]" if is_new else ".best_estimator_[1:]"
+    if method.name == "score" and (scoring := argument(search.constructor, None, "scoring")):
+        assert isinstance(call, ir.Call)
+        is_single = not argument(search.constructor, None, "refit") or isinstance(code.value(scoring), ir.Constant)
+        require(is_single and variable(method.owner) and len(call.args) == 2, "the search has several scores")
+        editor.replace(method, f"{editor.text(method.owner)}.scorer_")
+        editor.surround(given, f"{editor.text(method.owner)}{model}, ")
+    else:
+        editor.surround(method.owner, "", model)
     return []
 
 

@@ -10,7 +10,10 @@ from leaklint.fix.code import Code, Write
 from leaklint.fix.edits import Editor
 from leaklint.fix.knowledge import (
     APPLIED_TO_POSITIVES,
+    CHANGING_METHODS,
     FITTED_ON_POSITIVES,
+    FUNCTIONS_KEEPING_ROWS,
+    METHODS_KEEPING_ROWS,
     ONLY_OWN_ROWS,
     STATISTICS,
     UnsafeError,
@@ -25,6 +28,22 @@ from leaklint.syntax import ir
 
 RESAMPLES = ("fit_resample", "fit_sample")
 DENSE = ("toarray", "todense")
+_PURE = (METHODS_KEEPING_ROWS | FUNCTIONS_KEEPING_ROWS) - CHANGING_METHODS | {
+    *(
+        "drop",
+        "dropna",
+        "reshape",
+        "ravel",
+        "flatten",
+        "list",
+        "concat",
+        "concatenate",
+        "hstack",
+        "vstack",
+        "row_stack",
+    ),
+    *("transform", "column_stack"),
+}
 _FOLLOW_THE_INTERFACE = ("sklearn", "imblearn", "category_encoders", "feature_engine", "umap")
 
 
@@ -87,6 +106,9 @@ def fitting_of(case: Case) -> Fitting:
     data, target = require(argument(call, 0, "X", "raw_documents"), "no input"), argument(call, 1, "y")
     given = len(call.args) + len(call.keywords)
     require(not is_spread(call) and given == 1 + (target is not None), "the fit takes more than rows and labels")
+    inputs = [node for node in (data, target) if node and not has_fit(node)]
+    calls = {called(each) for node in inputs for each in walk(node) if isinstance(each, ir.Call)}
+    require(calls <= _PURE, "its input cannot be evaluated twice")
     for part in parts_of(estimator):
         require(part.name not in ONLY_OWN_ROWS, "the step cannot be applied to other rows")
         require(not {"copy", "prefit", "memory"} & part.call.keywords.keys(), "the step shares its state")
@@ -229,9 +251,12 @@ def readers_of_object(code: Code, step: Step) -> list[ir.Expr]:
 
 def _is_only_copied(code: Code, read: ir.Expr) -> bool:
     """Cross-validation fits copies of a pipeline's steps."""
-    return any(
-        called(each).startswith(("cross_val", "GridSearch", "RandomizedSearch")) for each in code.ancestors(read)
+    outer = code.parent[read]
+    is_step = (
+        isinstance(outer, ir.Collection) or called(outer) == "make_pipeline" or called(outer).endswith("_make_pipeline")
     )
+    copiers = ("cross_val", "GridSearch", "RandomizedSearch")
+    return is_step and any(called(each).startswith(copiers) for each in code.ancestors(read))
 
 
 def object_escapes(code: Code, step: Step) -> bool:
@@ -253,7 +278,7 @@ def object_escapes(code: Code, step: Step) -> bool:
 
 def path_from(code: Code, output: Write, columns: ir.Expr | None, given: ir.Expr) -> list[ir.Expr] | None:
     """The reads that lead from `given` back to a step's result, through other names and selections of columns."""
-    names, path = column_names(code, columns), []
+    names, path = column_names(code, columns), list[ir.Expr]()
     node: ir.Expr | None = given
     while node is not None and len(path) < 20:
         if not variable(node):
@@ -262,7 +287,7 @@ def path_from(code: Code, output: Write, columns: ir.Expr | None, given: ir.Expr
         path.append(node)
         if (write := code.definition(node)) is output:
             return path
-        node = write and write.value
+        node = write.value if write else None
     return None
 
 

@@ -244,3 +244,13 @@ async def test_ignore_here(editor, project, leaky, statement, expected):
     assert text == leaky.replace(LEAK, expected)
     editor.type(uri, text)
     assert await editor.shown() == {}
+
+
+async def test_the_quick_fix_is_the_repair_of_the_command(editor, project, leaky):
+    text = leaky.replace(LEAK, f"{LEAK}  # \N{SNAKE}")
+    uri = editor.open(project.root / "train.py", text)
+    (action,) = (each for each in await editor.actions(uri, 6) if each.title.startswith("Fix LK104"))
+    fixed = edited(text, action.edit.changes[uri])
+    assert fixed == project.check("--fix", "-", input=text).stdout != text
+    editor.type(uri, fixed)
+    assert await editor.shown() == {}
