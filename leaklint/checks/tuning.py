@@ -20,7 +20,7 @@ def chosen_on_scored_rows(evaluations: Evaluations, declared: Declared) -> Itera
         if reported := _reported_score(evaluations, choice, used):
             by_folds = reported.split is not None and reported.split.kind == "folds"
             nested = choice.kind == "search" and by_folds
-            saved = any(when > choice.born for when in evaluations.trace.saved_models)
+            saved = _is_saved(evaluations, choice)
             yield Leak(
                 "LK204" if nested else "LK203",
                 choice.node,
@@ -72,7 +72,15 @@ def _is_tested_later(evaluations: Evaluations, choice: Choice, used: list[Evalua
                 or choice.kind == "search"
             ):
                 return True
-    return False
+    # A stored winner comes back as a model that we know nothing of.
+    reloaded = (score for score in evaluations.trace.scores if score.fit is None and score.kind == "metric")
+    return _is_saved(evaluations, choice) and any(
+        s.rows and s.born > choice.born and not overlap(s.rows, seen) for s in reloaded
+    )
+
+
+def _is_saved(evaluations: Evaluations, choice: Choice) -> bool:
+    return any(when > choice.born for when in evaluations.trace.saved_models)
 
 
 def _reported_score(evaluations: Evaluations, choice: Choice, used: list[Evaluation]) -> Evaluation | None:

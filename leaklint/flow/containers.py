@@ -10,8 +10,8 @@ from leaklint.flow.heap import join, join_all
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import NO_HISTORY, Hint, History, Learned, Predicted, collect, hint, is_pending, only
 from leaklint.flow.rows import ANY_TURN, Loop, Part, Rows, covers, is_guessed, same, sides_of
-from leaklint.flow.tables import add_history, as_data, blur, history_of, on_top
-from leaklint.flow.values import ANY_COLUMN, OTHER_KEY, OTHER_VALUE, Const, Data, Dict, Seq, Value
+from leaklint.flow.tables import add_history, as_data, blur, data_in, history_of, on_top
+from leaklint.flow.values import ANY_COLUMN, OTHER_KEY, OTHER_VALUE, Column, Const, Data, Dict, Seq, Value
 from leaklint.syntax import ir
 
 
@@ -90,6 +90,13 @@ def append(m: Machine, seq: Seq, item: Value, node: ir.Node) -> None:
     if not turns and len(seq.items) < budget.ITEMS:
         m.heap.become(seq, replace(seq, items=(*seq.items, item), marks=marks))
         return
+    if (
+        turns
+        and turns[0].rows
+        and isinstance(item, Data | Seq)
+        and not any(t.rows or t.history() or t.kind for t in data_in(item))
+    ):
+        item = Data(turns[0].rows, rest=Column(frozenset({"?computed"})), single=turns[0])  # one for each row
     item = map_data(item, lambda table: gathered(m, table, turns, node))
     if (
         isinstance(item, Data)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from leaklint.flow import columns, selection
-from leaklint.flow.containers import any_member, gathered, look_up, map_data, pile, put, with_marks
+from leaklint.flow.containers import any_member, are_copies, copies, gathered, look_up, map_data, pile, put, with_marks
 from leaklint.flow.heap import join_all
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import NO_HISTORY, Learned, Predicted, Use, collect, is_pending, only, settle
@@ -239,6 +239,8 @@ def _written(m: Machine, table: Data, key: Value, value: Value, node: ir.Node, *
     new = as_data(value)
     if partly:
         new = gathered(m, new, turns, node)
+    if names is None and new.single in turns and table.filled_in is new.single and are_copies(table, new):
+        table = table.derive(marks=table.marks | {copies(m.callers, table.rows, node)})
     if not table.rows:
         new = new.map_history(collect) if partly or turns else new
         if is_guessed(new.rows) and table.history():
@@ -268,7 +270,7 @@ def _written(m: Machine, table: Data, key: Value, value: Value, node: ir.Node, *
         new = add_history(new, frozenset(only(Learned, index.history())) - table.history())
     if partly and new.rows != table.rows and table.rows:
         new = new.derive(marks=NO_HISTORY)
-    return columns.assign(table, names, new, partly=partly)
+    return columns.assign(table, names, new, partly=partly).copy(filled_in=new.single if names is None else None)
 
 
 def filled_with(filler: Data, node: ir.Node) -> Data:

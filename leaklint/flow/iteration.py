@@ -10,7 +10,7 @@ from leaklint.flow.indexing import opaque_part
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import hint
 from leaklint.flow.rows import ANY_TURN, Loop
-from leaklint.flow.tables import as_data
+from leaklint.flow.tables import as_data, data_in
 from leaklint.flow.values import RAW, Column, Const, Data, Dict, Either, Instance, Invocation, Seq, Value, term_of
 from leaklint.syntax import ir
 
@@ -57,7 +57,11 @@ def for_each(m: Machine, seq: Seq, node: ir.Node, turn: Callable[[Value], bool])
         more = Data()  # the list may be filled by code that is out of sight
     if finished and more is not None:
         with m.looping(node, seq.kind or "other", seq.size or len(seq.items) or None) as loop:
-            turn(with_marks(_in_turn(m, more, loop), seq.marks))
+            member = _in_turn(m, more, loop)
+            loop.rows = next(
+                (t.rows or t.length_of for t in data_in(member) if t.single is loop and (t.rows or t.length_of)), ()
+            )
+            turn(with_marks(member, seq.marks))
 
 
 def _in_turn(m: Machine, member: Value, loop: Loop) -> Value:

@@ -76,10 +76,10 @@ class Machine(ABC):
         self, node: ir.Node, kind: Literal["rows", "folds", "other"], size: int | None = None
     ) -> Iterator[Loop]:
         outer = self.loops
-        loop = Loop(node, kind, tick(), size, self.unrolled)
+        loop = Loop(node, kind, tick(), size, running=True, unrolled=self.unrolled)
         self.loops = (*outer, loop)
         yield loop
-        self.loops = outer
+        self.loops, loop.running = outer, False
 
     @contextmanager
     def controlled_by(self, marks: History) -> Iterator[None]:

@@ -25,6 +25,8 @@ class Loop:
     kind: Literal["rows", "folds", "other"]
     born: int
     size: int | None = None
+    running: bool = False
+    rows: Rows = ()  # what it goes through, one row in each turn
     unrolled: int = 1  # how many times the loops around it repeat it
 
 

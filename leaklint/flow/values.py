@@ -88,6 +88,7 @@ class Data(Value):
     sides: frozenset[Side] = frozenset()  # the rows that a mask or a counter selects
     groups: Column | None = None  # the keys of a `groupby`
     inside: bool = False  # it is one group, inside a function that `apply` runs for each
+    filled_in: Loop | None = None  # the loop whose row was just written into it
     is_target: bool = False  # the labels that came out of a split
     length_of: Rows = ()
     stride: Hashable = None  # the step of the loop variable that it is computed from, if that is not 1

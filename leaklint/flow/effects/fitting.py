@@ -164,7 +164,7 @@ def _transformed(m: Machine, step: Estimator, call: Invocation, table: Data) -> 
         return as_data(m.call(function, call.with_args(table.derive()))) if function else table.derive()
     fit = step.fit or _prefit(step)
     if fit is None or step.effect in ("row-wise", "unseen") or learns_nothing(step.call):
-        return table.derive() if step.has("keeps-columns") or learns_nothing(step.call) else blur(table)
+        return table.derive() if step.api else blur(table)
     use = STEP_USES.get(step.effect) or ("select" if step.effect == "model" and fit.target else "fit")
     if step.has("selects-columns"):
         use = "select"
