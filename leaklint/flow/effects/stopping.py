@@ -40,7 +40,9 @@ def watch(m: Machine, model: Estimator, call: Invocation, tables: list[Data]) ->
     asked = any(value not in (NONE, Const(False), Const(0)) for value in given)
     if callbacks or asked or (model.has("keeps-best") and Const(False) not in given):
         last = max((mark.score for mark in only(Scored, marks)), key=lambda score: score.born)  # the one that decides
-        m.trace.choices.append(Choice(call.node, "stopping", (last,), call, m.callers, reported=False, model=model))
+        m.trace.choices.append(
+            Choice(call.node, "stopping", (last,), call, m.callers, reported=model.effect == "model", model=model)
+        )
         if any(callback.has("saves") for callback in callbacks):
             m.trace.saved_models.append(tick())
 
