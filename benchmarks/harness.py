@@ -15,6 +15,11 @@ from typing import NamedTuple
 
 Command = Sequence[str | Path]
 
+PEERS = ("timeleak", "ml-leakproof")
+_PEAK = """import resource, subprocess, sys
+assert subprocess.call(sys.argv[1:]) in (0, 1)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)"""
+
 
 class Row(NamedTuple):
     """`measured / reference`, and the most that this ratio should be. A missing reference is a peer not installed."""
@@ -45,22 +50,23 @@ class Bench:
             (root / name).write_text(text, encoding="utf-8")
         return root
 
-    def run(self, command: Command, **environment: str) -> float:
-        """Runs a command to its end, and gives the peak memory of its largest process in MB."""
+    def run(self, command: Command, **environment: str) -> str:
+        """Runs a command to its end, and gives what it wrote to standard error."""
         variables = os.environ | {"XDG_CACHE_HOME": str(self.scratch / "cache"), **environment}
         # An installed package has its bytecode, so no timed run should have to compile.
         variables.pop("PYTHONDONTWRITEBYTECODE", None)
         variables["PYTHONPYCACHEPREFIX"] = str(self.scratch / "bytecode")
-        with tempfile.TemporaryFile() as errors:
-            child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors, env=variables, cwd=self.scratch)
-            _, status, usage = os.wait4(child.pid, 0)
-            child.returncode = os.waitstatus_to_exitcode(status)
-            errors.seek(0)
-            said = errors.read().decode(errors="replace")
-        is_ours = Path(command[0]).parent == Path(sys.executable).parent and Path(command[0]).name not in PEERS
-        if is_ours and (child.returncode not in (0, 1) or "Traceback" in said):
+        done = subprocess.run(
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, env=variables, cwd=self.scratch, check=False
+        )
+        said = done.stderr.decode(errors="replace")
+        if Path(command[0]).name not in PEERS and (done.returncode not in (0, 1) or "Traceback" in said):
             raise RuntimeError(f"{' '.join(map(str, command[:4]))} failed: {said[-2000:]}")
-        return usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        return said
+
+    def megabytes(self, command: Command) -> float:
+        """The peak memory of a command. A child's figure starts at its parent's size, so a small process starts it."""
+        return int(self.run(python(_PEAK, *command)).split()[-1]) / (2**20 if sys.platform == "darwin" else 2**10)
 
     def seconds(self, *works: Command | Callable[[], object] | None) -> list[float]:
         """The best wall time of each command or function. None, a peer that is not installed, gives 0."""
@@ -72,9 +78,6 @@ class Bench:
                     work() if callable(work) else self.run(work)
                     best[index] = min(best[index], time.perf_counter() - start)
         return best
-
-
-PEERS = ("timeleak", "ml-leakproof")
 
 
 def leaklint(*arguments: str | Path) -> Command:

@@ -8,7 +8,6 @@ from functools import partial
 from benchmarks import programs
 from benchmarks.harness import Bench, Row, leaklint
 from leaklint import check_paths
-from leaklint.run import tune_collector
 
 _INPUTS: dict[str, tuple[int, Callable[[int], dict[str, str]]]] = {
     "files": (30, programs.ml_project),
@@ -19,14 +18,13 @@ _INPUTS: dict[str, tuple[int, Callable[[int], dict[str, str]]]] = {
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    tune_collector()
     for name, (size, make) in _INPUTS.items():
         small, large = bench.seconds(
             *(partial(check_paths, bench.folder(make(n)), cache=False) for n in (size, size * 10))
         )
         yield Row(f"ten times the {name}", large, "the smaller input", small, 12)
     few, many = (
-        bench.run(leaklint("check", "--no-cache", "--jobs", "1", bench.folder(programs.ml_project(count))))
+        bench.megabytes(leaklint("check", "--no-cache", "--jobs", "1", bench.folder(programs.ml_project(count))))
         for count in (100, 1000)
     )
     yield Row("peak memory, 1,000 files", many, "100 files", few, 1.2, "MB")
