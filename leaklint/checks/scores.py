@@ -2,16 +2,30 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from leaklint.checks.leak import Leak
 from leaklint.flow import Trace
-from leaklint.flow.marks import Hint, History, Predicted, only
-from leaklint.flow.rows import Part, Rows, Side, Split, covers, in_order, overlap, share_source, sides_of, source_names
+from leaklint.flow.marks import Hint, History, Learned, Predicted, Use, only
+from leaklint.flow.rows import (
+    Part,
+    Rows,
+    Side,
+    Source,
+    Split,
+    covers,
+    in_order,
+    overlap,
+    share_source,
+    sides_of,
+    source_names,
+)
 from leaklint.flow.trace import Score
 from leaklint.flow.values import Data
 
+FINAL_KINDS = ("metric", "escaped", "predicted")
 _LIBRARY_SPLITS = ("holdout", "folds")
 
 
@@ -81,12 +95,11 @@ class Evaluations:
         self._real_splits = set(trace.splits)
         self.held_out = [found for score in trace.scores if (found := self._evaluation(score))]
         self.by_score = {each.score: each for each in self.held_out}
-        self._untouched: dict[Rows, bool] = {}
-        self._finals = {
-            (each.rows, each.trained_on)
-            for each in self.held_out
-            if each.score.kind in ("metric", "escaped", "predicted")
-        }
+        self.trained_on_source: dict[Source, list[Evaluation]] = defaultdict(list)
+        for each in self.held_out:
+            for source in {part.source for part in each.trained_on}:
+                self.trained_on_source[source].append(each)
+        self._untouched: dict[tuple[Rows, Use | None], bool] = {}
 
     def is_test_side(self, side: Side) -> bool:
         return side.held and (side.split.kind in _LIBRARY_SPLITS or side.split in self._real_splits)
@@ -132,17 +145,19 @@ class Evaluations:
         """A cut through joined files may only give back a submission file."""
         return any(self.is_test_side(side) and not side.split.across for side in sides)
 
-    def has_untouched(self, seen: Rows) -> bool:
-        """Whether a model trained on some of these rows is scored on others."""
-        if seen not in self._untouched:
-            self._untouched[seen] = any(
-                not overlap(rows, seen)
-                and not overlap(rows, trained_on)
-                and share_source(trained_on, seen)
-                and overlap(trained_on, seen)
-                for rows, trained_on in self._finals
+    def has_untouched(self, seen: Rows, use: Use | None = None) -> bool:
+        """Whether a model trained on some of these rows, after a step of this use, is scored on other rows."""
+        if (seen, use) not in self._untouched:
+            self._untouched[seen, use] = any(
+                each.score.kind in FINAL_KINDS
+                and overlap(each.trained_on, seen)
+                and not overlap(each.rows, seen)
+                and not overlap(each.rows, each.trained_on)
+                and (use is None or any(step.use == use for step in only(Learned, each.history)))
+                for source in {part.source for part in seen}
+                for each in self.trained_on_source[source]
             )
-        return self._untouched[seen]
+        return self._untouched[seen, use]
 
     def with_part_names(self, leak: Leak) -> Leak:
         fit, split = leak.score.fit, leak.split

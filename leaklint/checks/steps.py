@@ -17,7 +17,7 @@ def learned_from_scored_rows(evaluations: Evaluations, declared: Declared) -> It
     for evaluation in evaluations.held_out:
         for step in only(Learned, evaluation.history):
             if step.use and _saw_scored_rows(step, evaluation) and (code := _code(step, evaluation)):
-                inner = code != "LK202" and evaluations.has_untouched(step.rows)
+                inner = code != "LK202" and evaluations.has_untouched(step.rows, step.use)
                 yield Leak(
                     code,
                     step.node,

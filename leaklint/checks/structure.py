@@ -108,7 +108,8 @@ def target_in_features(evaluations: Evaluations, declared: Declared) -> Iterator
             h.node for h in _hints(evaluation, "lag") if isinstance(h.node, ir.Subscript)
         )
         aligned = same(fit.features.rows, fit.target.rows) and not windowed
-        names = [*(_identity(fit.target) if aligned else ()), *declared.outcomes]
+        made_up = not fit.features.columns and all(part.source.kind == "generated" for part in fit.features.rows)
+        names = [*(_identity(fit.target) if aligned and not made_up else ()), *declared.outcomes]
         if name := next((name for name in names if _surely_has(fit.features, name)), None):
             node = fit.node
             yield Leak(

@@ -8,11 +8,11 @@ from leaklint.checks.leak import Declared, Leak
 from leaklint.checks.scores import Evaluation, Evaluations
 from leaklint.flow.marks import Chosen
 from leaklint.flow.rows import Rows, overlap, share_source, sides_of, stack
-from leaklint.flow.trace import Choice, Fit
+from leaklint.flow.trace import Choice, Fit, Score
 
 
 def chosen_on_scored_rows(evaluations: Evaluations, declared: Declared) -> Iterator[Leak]:
-    for choice in evaluations.trace.choices:
+    for choice in _without_ranges(evaluations.trace.choices):
         used = [evaluations.by_score[score] for score in choice.scores if score in evaluations.by_score]
         used = [each for each in used if not _from_unseen_caller(each)]
         if not used or _is_tested_later(evaluations, choice, used):
@@ -20,16 +20,26 @@ def chosen_on_scored_rows(evaluations: Evaluations, declared: Declared) -> Itera
         if reported := _reported_score(evaluations, choice, used):
             by_folds = reported.split is not None and reported.split.kind == "folds"
             nested = choice.kind == "search" and by_folds
-            saved = _is_saved(evaluations, choice)
+            unscored = choice.position_only and reported in used
+            mild = unscored or _is_saved(evaluations, choice)
             yield Leak(
                 "LK204" if nested else "LK203",
                 choice.node,
                 reported.score,
                 reported.split,
                 choice=choice,
-                mild=saved,
+                mild=mild,
                 cause=_cause(choice),
             )
+
+
+def _without_ranges(choices: list[Choice]) -> list[Choice]:
+    """The lowest and the highest of the same scores describe their spread."""
+    ends: dict[tuple[Score, ...], set[str]] = {}
+    extremes = {choice: choice.call.name[-3:] for choice in choices if choice.call and not choice.call.has("position")}
+    for choice, end in extremes.items():
+        ends.setdefault(choice.scores, set()).add(end)
+    return [choice for choice in choices if choice not in extremes or not ends[choice.scores] >= {"min", "max"}]
 
 
 def _cause(choice: Choice) -> object:
@@ -101,4 +111,4 @@ def _is_of_winner(other: Evaluation, fit: Fit | None, choice: Choice, used: list
         return used[0].score.fit in fit.chain()
     if other.score.kind != "metric" or overlap(other.rows, fit.rows):
         return False
-    return Chosen(choice) in fit.history or (choice.kind == "best" and not choice.reported)
+    return Chosen(choice) in fit.history or (choice.kind == "best" and (choice.position_only or not choice.reported))

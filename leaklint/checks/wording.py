@@ -30,6 +30,8 @@ def describe(leak: Leak) -> Finding:
     message = found.message.format(**fields)
     if leak.mild and leak.choice is None:
         message += " (in an inner score only: the final one is on untouched rows)"
+    elif leak.mild and leak.choice and leak.choice.position_only:
+        message += " (its score is not reported here, and would be too good if it were)"
     elif leak.mild and leak.code == "LK203":
         message += " (here, at least: the model is saved, and another program may test it)"
     return Finding(

@@ -11,7 +11,7 @@ from leaklint.flow.heap import join_all
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import NO_HISTORY, Learned, Predicted, Use, collect, is_pending, only, settle
 from leaklint.flow.rows import Part, Side, Split, is_guessed, sides_of
-from leaklint.flow.scoring import choose_top, compare_with_truth, decided
+from leaklint.flow.scoring import choose_top, compare_with_truth, decided, note_lookup
 from leaklint.flow.tables import add_history, all_data, applied, as_data, blur, history_of
 from leaklint.flow.values import (
     Column,
@@ -86,6 +86,7 @@ def _from_list(m: Machine, seq: Seq, key: Value, node: ir.Node) -> Value:
     elif isinstance(key, Seq) or (isinstance(key, Data) and not key.single and (key.sides or key.kind == "index")):
         return _from_table(m, as_data(seq), key, node, by_row=False)
     elif seq.kind != "rows" or not isinstance(key, Data):
+        note_lookup(history_of(seq), history_of(key))
         return with_marks(any_member(seq), history_of(key) if not as_data(key).rows else NO_HISTORY)
 
     def taken(table: Data) -> Data:
@@ -188,6 +189,7 @@ def _from_summary(m: Machine, summary: Data, key: Value, node: ir.Node) -> Value
             rest=Column(), dropped=summary.dropped, marks=summary.history() | decided_by, kind="labels", term=term
         )
         return some.copy(single=next((index.single for index in keys), None))
+    note_lookup(summary.history(), decided_by)
     return summary.derive(marks=summary.marks | decided_by, term=term, parent=parent)
 
 

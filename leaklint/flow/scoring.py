@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import NO_HISTORY, WEIGHTS, Chosen, History, Learned, Predicted, Scored, only
-from leaklint.flow.rows import is_guessed, overlap
+from leaklint.flow.rows import is_guessed, overlap, sides_of
 from leaklint.flow.tables import leader
 from leaklint.flow.trace import Choice, Score, ScoreKind
 from leaklint.flow.values import Column, Data, Invocation
@@ -84,16 +84,25 @@ def compare_with_truth(m: Machine, left: Data, right: Data, node: ir.Node) -> Da
 def rivals(marks: History, *, among_folds: bool) -> list[Score]:
     """The scores of several candidates, or nothing if these are the scores of one."""
     scores = sorted({mark.score for mark in only(Scored, marks) if mark.collected}, key=lambda score: score.born)
+    scores = [score for score in scores if not _is_of_subgroup(score)]
     kinds = {"other", "folds"} if among_folds else {"other"}
     repeated = any(score.curve or any(loop.kind in kinds for loop in score.loops) for score in scores)
     rerun = len({(score.node, score.features.rows) for score in scores}) < len(scores)
     return scores if repeated or rerun or len({score.fit for score in scores}) > 1 else []
 
 
+def _is_of_subgroup(score: Score) -> bool:
+    """One model's scores on several groups of rows are not candidates."""
+    fitted = score.fit.born if score.fit else 0
+    return any(
+        side.split.kind == "mask" and side.split.born > score.features.born > fitted for side in sides_of(score.rows)
+    )
+
+
 def choose(m: Machine, scores: Sequence[Score], node: ir.Node, call: Invocation | None = None) -> History:
     if not scores or m.describing:
         return NO_HISTORY
-    choice = Choice(node, "best", tuple(scores), call, m.callers)
+    choice = Choice(node, "best", tuple(scores), call, m.callers, position_only=bool(call and call.has("position")))
     m.trace.choices.append(choice)
     return frozenset({Chosen(choice)})
 
@@ -113,3 +122,10 @@ def decided(marks: History, choice: History) -> History:
 
 def ranked(marks: History) -> History:
     return frozenset(mark._replace(ranked=True) if type(mark) is Scored and mark.collected else mark for mark in marks)
+
+
+def note_lookup(found: History, key: History) -> None:
+    """Indexing scores by the winner's position reads the winner's score."""
+    if only(Scored, found):
+        for mark in only(Chosen, key):
+            mark.choice.position_only = False

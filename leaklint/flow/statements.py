@@ -27,16 +27,27 @@ def run(m: Machine, block: ir.Block, scope: Scope) -> Exit:
     m.statements += len(block)
     if m.statements > budget.STATEMENTS:
         raise budget.BudgetSpentError
+    step = None
     for statement in block:
+        step = step if _continues(step, statement) else statement
         if not m.callers and not m.loops and m.unrolled == 1:
             m.site_calls.clear()
-        outer, m.statement = m.statement, statement
+        outer, m.statement = m.statement, step
         left = _RUNNERS[type(statement)](m, statement, scope)
         m.statement = outer
         # A notebook goes on after a cell that fails, and a stray `return` at the top level is such a cell.
         if left and not (scope.parent is None and block is m.top_level):
             return left
     return None
+
+
+def _continues(first: ir.Stmt | None, then: ir.Stmt) -> bool:
+    """`x -= centre` and then `x /= spread` are one step."""
+    if not (
+        isinstance(first, ir.Update) and isinstance(then, ir.Update) and (first.operator, then.operator) == ("-", "/")
+    ):
+        return False
+    return assigned_in((first,)) == assigned_in((then,))
 
 
 def _evaluate(m: Machine, node: ir.Evaluate, scope: Scope) -> None:
@@ -56,6 +67,7 @@ def _update(m: Machine, node: ir.Update, scope: Scope) -> None:
     if isinstance(old, Seq) and node.operator in ("+", "|"):
         builtins.extend(m, old, operand, Invocation(node, []))
         return
+    m.trace.statement_of.setdefault(node, m.statement or node)
     new = operators.binary(m, node.operator, old, operand, node)
     if isinstance(new, Const) and m.loops:
         new = Data()

@@ -133,9 +133,20 @@ def side_by_side(tables: Sequence[Data]) -> Data:
     lead = leader(tables)
     if len(tables) == 1:
         return lead
-    aligned = [_set_apart(align(table, lead.rows)) for table in tables]
-    open_ended = [table.dropped for table in tables if table.rest and ANY_COLUMN in table.rest.copies] or [lead.dropped]
+    aligned = [_set_apart(align(_beside(table, lead), lead.rows)) for table in tables]
+    open_ended = [table.dropped for table in aligned if table.rest and ANY_COLUMN in table.rest.copies] or [
+        lead.dropped
+    ]
     return _union(lead, aligned, frozenset.intersection(*open_ended))
+
+
+def _beside(table: Data, lead: Data) -> Data:
+    if table.kind == "index":
+        return table.derive(marks=NO_HISTORY)  # random whole numbers, used as a column and not to draw rows
+    if table.rest is None or not table.rows or share_source(table.rows, lead.rows):
+        return table
+    # Another source's unnamed columns do not hold the lead's target.
+    return table.derive(rest=table.rest._replace(copies=table.rest.copies - {ANY_COLUMN}))
 
 
 def _set_apart(block: Data) -> Data:

@@ -74,7 +74,7 @@ def _estimators_in(model: Value) -> list[Estimator]:
 
 def _record_search(m: Machine, marks: History, call: Invocation, searcher: Estimator | None, *, reported: bool) -> Data:
     scores = tuple(sorted((mark.score for mark in only(Scored, marks)), key=lambda score: score.born))
-    choice = Choice(call.node, "search", scores, call, m.callers, reported, searcher)
+    choice = Choice(call.node, "search", scores, call, m.callers, reported, model=searcher)
     m.trace.choices.append(choice)
     chosen = Data(marks=frozenset({Chosen(choice)}))
     if searcher:
