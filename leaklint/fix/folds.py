@@ -13,6 +13,7 @@ from leaklint.fix.steps import (
     allow_unseen_categories,
     object_escapes,
     readers_of_object,
+    remove_fit,
     require_any_sign,
     step_of,
 )
@@ -24,7 +25,7 @@ def move_into_loop(case: Case, editor: Editor) -> str:
     loop, train = _fold_loop(case)
     first = step.statements[0]
     require(code.scope(loop) is code.scope(first) and code.precedes(step.statement, loop), "the loop is elsewhere")
-    require(not step.columns and variable(step.holder) and case.leak.code != "LK102", "it cannot be redone as it is")
+    require(not step.columns and case.leak.code != "LK102", "it cannot be redone as it is")
     require(not any(map(code.escapes, step.outputs)) and not object_escapes(code, step), "it may be used elsewhere")
     inputs = [each for statement in step.statements for each in code.variables_in(statement)]
     own = [*step.statements]
@@ -64,8 +65,7 @@ def move_into_loop(case: Case, editor: Editor) -> str:
         require(code.block[loop] is code.block[first], "the loop is in another block")
         editor.insert_after(loop, again)
     if all(code.position(each) > code.order[loop] for each in outside):
-        for statement in step.statements:
-            editor.remove(statement)
+        remove_fit(editor, step)
     return "Fit the step in each fold"
 
 

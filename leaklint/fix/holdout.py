@@ -84,6 +84,8 @@ def move_step(case: Case, editor: Editor) -> str:
     require(step.is_bare or variable(root(step.data)) not in written, "the split overwrites the step's input")
     changes: dict[ir.Node, str] = {} if step.columns else {array: editor.text(step.data)}
     everyone = [*readers, *readers_of_object(code, step), *(() if step.columns else path[1:])]
+    if made := code.written(step.name, first):
+        everyone += [each for each in code.uses(made) if code.statement(each) not in step.statements]
     stays_valid = all(code.holds(name, first, split.call, but=step.statements) for name in inputs)
     is_direct = code.block[first] is code.block[split.statement] or not (is_needed or object_escapes(code, step))
     is_hidden = not any("." in name for name in (step.name, step.output.name)) or not code.calls_methods(

@@ -37,13 +37,9 @@ class Importers:
 
     def _words_in_imports(self, path: str) -> set[str]:
         """`from imblearn.over_sampling import SMOTE` does not import a script called SMOTE.py."""
-        lines = [WORD.findall(line) for line in _IMPORT.findall(self._text(path))]
-        return {
-            word
-            for words in lines
-            if words[:1] != ["from"] or words[1] not in load_catalog().packages
-            for word in words
-        }
+        lines = (WORD.findall(line) for line in _IMPORT.findall(self._text(path)))
+        libraries = load_catalog().packages.keys()
+        return {word for words in lines if words[:1] != ["from"] or not libraries & words[1:2] for word in words}
 
     def _text(self, path: str) -> str:
         with suppress(UnreadableError):

@@ -30,7 +30,7 @@ _PURE = ("", "int", "len", "round", "floor", "ceil", "astype", "to_numpy", "copy
 _REMARK = "# The training rows of the split below: keep the two calls alike."
 
 
-def narrow_fit(case: Case, editor: Editor) -> str:
+def narrow_fit(case: Case, editor: Editor, *, by_position: bool = True) -> str:
     code, fitting = case.code, fitting_of(case)
     method = called(fitting.call)
     require(case.leak.code != "LK102" and method in ("fit", "fit_on_texts", *_THEN), "it changes or encodes its rows")
@@ -41,7 +41,7 @@ def narrow_fit(case: Case, editor: Editor) -> str:
         _require_only_inspected(code, fitting)
     allow_unseen_categories(editor, fitting)
     given = [fitting.data, fitting.target] if fitting.target else [fitting.data]
-    narrowed = _training_parts(case, editor, given)
+    narrowed = _training_parts(case, editor, given, by_position=by_position)
     if method in _THEN:
         fitted = f"{editor.text(fitting.holder)}.fit({', '.join(narrowed)})"
         editor.replace(fitting.call, f"{fitted}.{_THEN[method]}({editor.text(fitting.data)})")
@@ -65,13 +65,13 @@ def narrow_resampler(case: Case, editor: Editor) -> str:
     return "Resample the training part alone"
 
 
-def narrow_statistics(case: Case, editor: Editor) -> str:
+def narrow_statistics(case: Case, editor: Editor, *, by_position: bool = True) -> str:
     require(case.leak.code in ("LK104", "LK105", "LK106"), "the statistic is of the target")
     statistics = statistics_of(case)
     for call, _ in statistics:
         require_any_sign(case, called(call))
     subjects = [subject for _, subject in statistics]
-    for node, text in zip(subjects, _training_parts(case, editor, subjects), strict=True):
+    for node, text in zip(subjects, _training_parts(case, editor, subjects, by_position=by_position), strict=True):
         editor.replace(node, text)
     return "Take the statistic from the training part"
 
@@ -87,8 +87,8 @@ def _require_only_inspected(code: Code, fitting: Fitting) -> None:
         require(is_inspected or called(outer) in ("SelectFromModel", "plot_importance"), "the model is used further")
 
 
-def _training_parts(case: Case, editor: Editor, given: Sequence[ir.Expr]) -> list[str]:
-    """An expression for the training rows of each of these."""
+def _training_parts(case: Case, editor: Editor, given: Sequence[ir.Expr], *, by_position: bool) -> list[str]:
+    """An expression for the training rows of each of these. A repeated split divides their positions, or them."""
     code, split = case.code, require(case.leak.split, "the test rows come from elsewhere")
     require(split.node in code.parent and code.scope(split.node) is code.scope(given[0]), "the split is elsewhere")
     if isinstance(split.node, ir.Call) and (share := argument(split.node, None, "validation_split")):
@@ -111,7 +111,7 @@ def _training_parts(case: Case, editor: Editor, given: Sequence[ir.Expr]) -> lis
     aligned = [each for each in given if any(same_rows(code, each, array) for array in call.args)]
     # Labels that a fit takes beside its input have the input's rows.
     require(aligned[:1] == given[:1] and (len(aligned) == len(given) or case.learned.fit), "rows change on the way")
-    return _repeat_split(code, editor, call, given)
+    return _repeat_split(code, editor, call, given, by_position=by_position)
 
 
 def _existing_part(editor: Editor, call: ir.Node, given: ir.Expr) -> str:
@@ -135,15 +135,18 @@ def _existing_part(editor: Editor, call: ir.Node, given: ir.Expr) -> str:
         (node,) = sources
 
 
-def _repeat_split(code: Code, editor: Editor, call: ir.Call, given: Sequence[ir.Expr]) -> list[str]:
+def _repeat_split(
+    code: Code, editor: Editor, call: ir.Call, given: Sequence[ir.Expr], *, by_position: bool
+) -> list[str]:
     at = code.statement(given[0])
     require(all(code.precedes(at, each) or code.statement(each) is at for each in given), "they lie in other blocks")
-    at = _outside_loops(code, at, call, given)
+    at = _outside_loops(code, at, call, given) if by_position else at
     options = "".join(f", {name}={_as_of(code, editor, value, call, at)}" for name, value in call.keywords)
     function = editor.imported("sklearn.model_selection.train_test_split", at)
     remark = [_REMARK.replace("below", "above" if code.position(call) < code.order[at] else "below")]
     kinds = [kind_of(code, each) for each in given]
-    if all(kinds):
+    if by_position:
+        require(all(kinds), "it may be a frame or an array")
         numpy, count = editor.imported("numpy", at, "np"), _count(code, editor, given[0], at)
         rows = _shared_rows(code, editor, at, f"{function}({numpy}.arange({count}){options})", given[0], remark)
         return [

@@ -19,6 +19,7 @@ from leaklint.fix.steps import (
     parts_of,
     path_from,
     readers_of_object,
+    remove_fit,
     step_of,
     wrapped_in_frame,
 )
@@ -69,10 +70,7 @@ def make_pipeline(case: Case, editor: Editor) -> str:
     for statement in dict.fromkeys((*gone, *(() if step.columns else aliases))):
         editor.remove(statement)
     if not stays:
-        if not variable(step.holder):
-            editor.replace(step.call, editor.text(step.holder))
-        for statement in step.statements[0 if variable(step.holder) else 1 :]:
-            editor.remove(statement)
+        remove_fit(editor, step)
     return "Put the step in a pipeline"
 
 

@@ -6,13 +6,13 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from leaklint.checks import Leak
 from leaklint.core import Analysis, analyse
 from leaklint.findings import Finding, Place
-from leaklint.fix import folds, holdout, narrowing, pipelines, preparing, refits
+from leaklint.fix import folds, holdout, narrowing, pipelines, preparing, recognising, refits
 from leaklint.fix.code import Code
 from leaklint.fix.edits import Editor, differences
 from leaklint.fix.knowledge import UnsafeError
@@ -40,13 +40,16 @@ _BEFORE_SPLIT: tuple[Rewrite, ...] = (
     narrowing.narrow_fit,
     narrowing.narrow_resampler,
     narrowing.narrow_statistics,
+    partial(narrowing.narrow_fit, by_position=False),
+    partial(narrowing.narrow_statistics, by_position=False),
+    recognising.use_library_step,
 )
 REWRITES: dict[str, tuple[Rewrite, ...]] = {
     **dict.fromkeys(("LK101", "LK102", "LK103", "LK104", "LK105", "LK106"), _BEFORE_SPLIT),
     "LK202": (refits.reuse_fit, refits.reuse_statistics, preparing.use_class),
 }
 # A step can reach several scores, each of which takes a rewrite. This bounds the analyses spent on one finding.
-_TRIALS = 12
+_TRIALS = 16
 _log = logging.getLogger(__name__)
 
 
@@ -141,16 +144,18 @@ class Fixer:
         assert draft.analysis.trace is not None
         if leak.node not in draft.code.parent:
             return
-        case = Case(draft.code, leak, draft.analysis.trace)
+        case, seen = Case(draft.code, leak, draft.analysis.trace), set[Document]()
         for rewrite in REWRITES[leak.code]:
             editor = Editor(draft.code)
             try:
                 title = rewrite(case, editor)
                 document = editor.result()
             except UnsafeError as refusal:
-                _log.debug("%s:%s %s: %s", leak.code, leak.node.place().line, rewrite.__name__, refusal)
+                _log.debug("%s:%s %s", leak.code, leak.node.place().line, refusal)
                 continue
-            _log.debug("%s:%s %s is tried", leak.code, leak.node.place().line, rewrite.__name__)
+            if document in seen:
+                continue
+            seen.add(document)
             rewritten = self._draft(document)
             rewritten.titles = (*draft.titles, title) if title else draft.titles
             if self.path in rewritten.analysis.programs and rewritten.gaps <= draft.gaps:

@@ -233,6 +233,14 @@ def allow_unseen_categories(editor: Editor, fitting: Fitting) -> None:
             editor.add_keyword(call, 'handle_unknown="ignore"')
 
 
+def remove_fit(editor: Editor, step: Step) -> None:
+    """Takes the step's statements out, but for the making of its object."""
+    if not variable(step.holder):
+        editor.replace(step.call, editor.text(step.holder))
+    for statement in step.statements[0 if variable(step.holder) else 1 :]:
+        editor.remove(statement)
+
+
 def readers_of_object(code: Code, step: Step) -> list[ir.Expr]:
     """Other places where the step's object may be seen as this fit leaves it."""
     first = step.statements[0]
@@ -315,7 +323,12 @@ def statistics_of(case: Case) -> list[tuple[ir.Call, ir.Expr]]:
     tables = {variable(root(statistic(code, node)[1])) for node in nodes}
     # The trace keeps one of two equal statistics, and both have to change.
     spelt = {spelling(node) for node in nodes}
-    for statement in {applied, *map(code.statement, nodes)}:
+    defining = (
+        write.statement
+        for each in code.variables_in(applied)
+        if (write := code.definition(each)) and write.value and variable(each) not in tables
+    )
+    for statement in {applied, *defining, *map(code.statement, nodes)}:
         nodes.update(each for each in walk(statement) if called(each) in STATISTICS and spelling(each) in spelt)
     require(len(tables) == 1, "the statistics come from several tables")
     ordered = sorted(nodes, key=lambda node: (code.position(node), node.place().line, node.place().column))

@@ -121,7 +121,7 @@ def test_a_magic_counts_as_a_use(project, leaky):
 
 def test_a_name_that_another_file_imports_stays(project, leaky):
     path = project.write("train.py", leaky.replace(LEAK, "Z" + LEAK[1:]).replace("(X, y)", "(Z, y)"))
-    project.write("serve.py", "from train import Z\n")
+    project.write("serve.py", "from train import Z\n# from\n")
     project.check("--fix", path)
     assert "Z = scaler.transform(X)" in path.read_text()
 
