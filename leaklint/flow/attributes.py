@@ -10,6 +10,7 @@ from leaklint.flow.heap import join_all
 from leaklint.flow.indexing import get_item, set_item
 from leaklint.flow.machine import Machine
 from leaklint.flow.rows import is_guessed
+from leaklint.flow.scoring import number, predictions_in, record
 from leaklint.flow.selection import length_of
 from leaklint.flow.tables import as_data
 from leaklint.flow.values import (
@@ -97,6 +98,8 @@ def _of_table(m: Machine, table: Data, name: str, node: ir.Node) -> Value:
         and not isinstance(found := estimators.attribute(m, table.stand_in, name), Method)
     ):
         return found
+    if name in words["own-losses"] and name not in table.columns and (predicted := predictions_in([table])):
+        return number(record(m, predicted, "metric", node))
     if name in words["indexers"]:
         return Indexer(table, positional=name.startswith("i"))
     if name in words["views"] and name not in table.columns:

@@ -140,7 +140,7 @@ def _call_on_container(m: Machine, receiver: Seq | Dict | Indexer, name: str, ca
             api = m.catalog.data_methods.get(name)
             return (
                 _apply(m, api, _with_receiver(receiver, name, call))
-                if api and api.effect in ("filters", "splits")
+                if api and api.effect in ("filters", "splits", "bundles")
                 else receiver
             )
     elif isinstance(receiver, Dict):

@@ -210,6 +210,8 @@ def reset(m: Machine, model: Estimator, call: Invocation) -> Value:
 
 
 def configure(m: Machine, model: Estimator, call: Invocation) -> Value:
+    if call.has("layered"):
+        m.heap.store(model, inputs.LAYERS, Seq((*inputs.added_layers(model), *call.args[1:])))
     if call.has("settings"):
         known = model.slots.get(fitting.SETTINGS)
         m.heap.store(

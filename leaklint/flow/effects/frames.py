@@ -74,7 +74,8 @@ def assign(m: Machine, call: Invocation) -> Value:
     table = as_data(subject(call))
     for key, value in _named_values(call):
         new = _evaluated(m, table, value, call.node)
-        table = columns.assign(table, key or (Seq(tuple(map(Const, new.columns))) if new.rest is None else None), new)
+        named = new.rest is None and not any(name.startswith("?") for name in new.columns)
+        table = columns.assign(table, key or (Seq(tuple(map(Const, new.columns))) if named else None), new)
     return table.derive()
 
 

@@ -12,6 +12,8 @@ from leaklint.flow.tables import add_history, history_of
 from leaklint.flow.values import Const, Data, Estimator, Invocation, Seq, Value
 from leaklint.syntax import ir
 
+LAYERS = object()
+
 # A column in a formula is quoted in `Q("…")`, or is a name that is not a function, module or keyword.
 _TERM = re.compile(r"""Q\(["'](.+?)["']\)|(?<![\w."'])([^\W\d]\w*)\b(?!\s*[(.=])""")
 
@@ -37,11 +39,16 @@ def _by_formula(formula: Value, table: Data, node: ir.Node) -> tuple[Data, Data 
     return columns.pick(table, features) if features else columns.maybe(table), columns.pick(table, target)
 
 
+def added_layers(model: Estimator) -> tuple[Value, ...]:
+    added = model.slots.get(LAYERS)
+    return added.members() if isinstance(added, Seq) else ()
+
+
 def with_adapted_layers(m: Machine, model: Estimator, call: Invocation, features: Data) -> Data:
     """The features after a network's preprocessing layers, be they listed in it or wired into its outputs."""
     if model.effect != "network" or not model.has("layered"):
         return features
-    given = model.call.everything()
+    given = [*model.call.everything(), Seq(added_layers(model))]
     for layer in (layer for layers in given if isinstance(layers, Seq) for layer in layers.members()):
         if isinstance(layer, Estimator) and layer.effect in ("scales", "learns"):
             features = fitting.transform(m, layer, call, features)

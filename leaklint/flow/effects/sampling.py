@@ -13,6 +13,7 @@ from leaklint.flow.effects.statistics import is_row_wise
 from leaklint.flow.iteration import as_list
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import Learned, collect, hint
+from leaklint.flow.operators import binary
 from leaklint.flow.rows import Part, Rows, Side, Split, in_order, is_guessed, sides_of, source_names, stack, tick
 from leaklint.flow.scoring import choose_top, decided, ranked
 from leaklint.flow.selection import on_sides, take
@@ -168,8 +169,18 @@ def shuffle(m: Machine, call: Invocation) -> Value:
     return shuffled[0] if len(shuffled) == 1 else Seq(tuple(shuffled))
 
 
+def _from_offset(m: Machine, table: Data, call: Invocation) -> Data:
+    if table.name or table.single or not table.rows:
+        return table.derive()  # `column.str.slice(0, 3)` cuts text
+    start, size = call.get("start") or Const(0), call.get("size")
+    end = size if size is None or start == Const(0) else binary(m, "+", start, size, call.node)
+    return take(m, table, Span(start, end, None), call.node)
+
+
 def head(m: Machine, call: Invocation) -> Value:
     table, size = as_data(subject(call)), call.get("size") or Const(5)
+    if call.has("from-offset"):
+        return _from_offset(m, table, call)
     if not table.rows or table.rows[0].source.kind == "groups":
         marks = ranked(table.history()) if call.has("sorts") else table.history()
         choice = choose_top(m, marks, call.node) if call.get("size") else frozenset()
