@@ -94,7 +94,7 @@ def check(
         unsaved = repairs.deliver(overlay, diff=diff)
         if repairs.changes:
             run, sources, findings = look(unsaved)
-        _say(repairs.summary(len(found) - len(findings), diff=diff))
+    fixed = len(found) - len(findings)
     # A patch, or the fixed text of standard input, has standard output to itself.
     to_stderr = diff or (fix and bool(overlay))
     if new_baseline and not run.errors:
@@ -107,13 +107,15 @@ def check(
     if run.errors:
         failures = [f"{path} was not checked, because of an internal error:\n{text}" for path, text in run.errors]
         raise Failure("\n".join(failures))
-    _say(summary(findings, run.files, baselined=len(run.findings) - len(findings), written=new_baseline))
+    standing = found if diff else findings
+    _say(summary(standing, run.files, baselined=len(run.findings) - len(findings), written=new_baseline))
+    if repairs:
+        _say(repairs.summary(fixed, diff=diff))
     if format_name == "text":
         _suggest(findings)
     if repairs and repairs.faults:
         raise Failure("\n".join(repairs.faults))
-    failing = (finder.for_file(each.path).fails(each) for each in (found if diff else findings))
-    click.get_current_context().exit(int(any(failing)))
+    click.get_current_context().exit(int(any(finder.for_file(each.path).fails(each) for each in standing)))
 
 
 def _inputs(paths: Sequence[str], name: str | None, finder: SettingsFinder) -> tuple[list[Path], dict[str, bytes]]:

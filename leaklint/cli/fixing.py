@@ -49,7 +49,7 @@ class Repairs:
         if not self.changes:
             return "Found nothing that can safely be fixed." if diff else "Fixed nothing."
         what = f"{counted(fixed, 'finding')} in {counted(len(self.changes), 'file')}"
-        return f"--fix would repair {what}, and leave this:" if diff else f"Fixed {what}."
+        return f"--fix would repair {what}." if diff else f"Fixed {what}."
 
     def _write(self) -> None:
         for path, (before, after) in list(self.changes.items()):
