@@ -63,7 +63,7 @@ def outline_document(document: Document, digest: str, vocabulary: Vocabulary) ->
 def _has_trigger(texts: list[str], vocabulary: Vocabulary) -> bool:
     if vocabulary.everything.isdisjoint(_words("\n".join(texts))):  # most files end here, at the quickest step
         return False
-    code = "\n".join(text if "get_ipython" in text else _STRING_OR_COMMENT.sub(_without_prose, text) for text in texts)
+    code = "\n".join(map(_code_of, texts))
     words = vocabulary.everything.intersection(_words(code))
 
     def calls(names: frozenset[bytes]) -> bool:
@@ -92,6 +92,13 @@ def _may_be_called(word: str, code: str) -> bool:
         or ("getattr" in code and re.search(rf"""["']{word}["']""", code))
         or any(name.endswith(f".{word}") for name, _ in _imports(code))
     )
+
+
+def _code_of(text: str) -> str:
+    """The text without comments and prose, unless a stray quote or bracket leaves in doubt where its strings are."""
+    bare = _STRING_OR_COMMENT.sub("", text)
+    is_balanced = sum(map(bare.count, "([{")) == sum(map(bare.count, ")]}")) and '"' not in bare and "'" not in bare
+    return _STRING_OR_COMMENT.sub(_without_prose, text) if is_balanced and "get_ipython" not in text else text
 
 
 def _without_prose(match: re.Match[str]) -> str:

@@ -82,6 +82,11 @@ def test_python_2_prints_cost_only_themselves(project, leaky):
     assert "2979 more" in findings[-1]["message"]
 
 
+def test_a_stray_quote_does_not_hide_the_code_from_the_filter(project, leaky):
+    project.write("a.py", f'print("""\n{leaky}"""\n')
+    assert project.codes() == ["LK001", "LK104", "LK001"]
+
+
 def test_broken_syntax_is_no_finding_where_nothing_could_leak(project):
     project.write("a.py", '"""Make it fit."""\nprint "done"  # fit\ncv = train + 1\n')
     assert project.codes() == []
