@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import difflib
-import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+
+import tomli  # compiled, and so twice as quick as tomllib on tables that every cold run reads
 
 from leaklint.catalog.effects import (
     CALL_EFFECTS,
@@ -153,7 +154,12 @@ def check_entry(entry: Mapping[str, Any]) -> None:
     for key in ("args", "unless", "only_if"):
         if not isinstance(entry.get(key, {}), Mapping):
             raise ValueError(f"`{key}` in an API entry must be a table")
+    shipped = [each for table in shipped_tables() for each in table.get("api", ())]
+    for trait in entry.get("traits", ()):
+        _require_known("trait", trait, sorted({name for each in shipped for name in each.get("traits", ())}))
     for role, places in entry.get("args", {}).items():
+        others = {name for each in shipped if each["effect"] == entry["effect"] for name in each.get("args", ())}
+        _require_known("role", role, sorted({*EFFECTS[entry["effect"]], *others}))
         if not _is_list_of(places, int, str):
             raise ValueError(f'`args.{role}` must list a position, keywords or both, as in [0, "X"]')
 
@@ -171,7 +177,7 @@ def _require_known(what: str, given: str, known: Iterable[str]) -> None:
 
 @cache
 def shipped_tables() -> list[dict[str, Any]]:
-    tables = [tomllib.loads(path.read_text(encoding="utf-8")) for path in sorted(_TABLES.glob("*.toml"))]
+    tables = [tomli.loads(path.read_text(encoding="utf-8")) for path in sorted(_TABLES.glob("*.toml"))]
     # Where two libraries name a method alike, the first table to list it describes it.
     return sorted(tables, key=lambda table: -table.get("priority", 0))
 

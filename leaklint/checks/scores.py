@@ -23,7 +23,7 @@ from leaklint.flow.rows import (
     source_names,
 )
 from leaklint.flow.trace import Score
-from leaklint.flow.values import Data
+from leaklint.flow.values import Data, is_spelled
 
 FINAL_KINDS = ("metric", "escaped", "predicted")
 _LIBRARY_SPLITS = ("holdout", "folds")
@@ -78,7 +78,7 @@ def _are_only_filters(sides: frozenset[Side], trained_on: Rows) -> bool:
     """Whether the rows differ only by tests that the code does not show to exclude each other."""
     tested = frozenset().union(*(side.split.columns for side in sides_of(trained_on) if side not in sides))
     opposed = any(side.other() in sides_of(trained_on) for side in sides)
-    named = any(name[0] not in "#?*" for side in sides for name in side.split.columns & tested)
+    named = any(is_spelled(name) for side in sides for name in side.split.columns & tested)
     return all(side.split.kind == "mask" for side in sides) and not opposed and not named
 
 

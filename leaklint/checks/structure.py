@@ -9,7 +9,7 @@ from leaklint.checks.leak import Declared, Leak
 from leaklint.checks.scores import Evaluation, Evaluations
 from leaklint.flow.marks import Hint, Learned, only
 from leaklint.flow.rows import Split, position, same, stack
-from leaklint.flow.values import ANY_COLUMN, Data
+from leaklint.flow.values import ANY_COLUMN, Data, is_spelled
 from leaklint.flow.words import names_entity
 from leaklint.syntax import ir
 
@@ -72,7 +72,7 @@ def _applies(evaluation: Evaluation, declared: tuple[str, ...]) -> bool:
 
 
 def _spelled(columns: frozenset[str]) -> str | None:
-    return min((name.lstrip("=") for name in columns if name[0] not in "#?*"), default=None)
+    return min((name.lstrip("=") for name in columns if is_spelled(name)), default=None)
 
 
 def shuffled_time(evaluations: Evaluations, declared: Declared) -> Iterator[Leak]:
@@ -117,7 +117,7 @@ def target_in_features(evaluations: Evaluations, declared: Declared) -> Iterator
                 node,
                 evaluation.score,
                 evaluation.split,
-                column=f"[:, {name.partition(':')[2]}]" if name[0] == "@" else name.lstrip("="),
+                column=f"[:, {name.partition(':')[2]}]" if name.startswith("@") else name.lstrip("="),
             )
 
 
@@ -126,11 +126,11 @@ def _identity(target: Data) -> list[str]:
     column = target.merged()
     own = [f"={target.name}"] if f"={target.name}" in column.copies else []
     sole = list(column.copies) if len(column.origins) == 1 and len(column.copies) == 1 else []
-    return [name for name in dict.fromkeys([*own, *sole]) if name[0] not in "#?*"]
+    return [name for name in dict.fromkeys([*own, *sole]) if is_spelled(name)]
 
 
 def _surely_has(features: Data, name: str) -> bool:
     unnamed = features.rest is not None and ANY_COLUMN in features.rest.copies
-    if unnamed and name[0] not in "=@" and name not in features.dropped and name not in features.columns:
+    if unnamed and not name.startswith(("=", "@")) and name not in features.dropped and name not in features.columns:
         return True
     return name in features.merged().copies

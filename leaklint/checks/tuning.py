@@ -111,4 +111,5 @@ def _is_of_winner(other: Evaluation, fit: Fit | None, choice: Choice, used: list
         return used[0].score.fit in fit.chain()
     if other.score.kind != "metric" or overlap(other.rows, fit.rows):
         return False
-    return Chosen(choice) in fit.history or (choice.kind == "best" and (choice.position_only or not choice.reported))
+    is_candidate = any(each.score.fit is fit for each in used)
+    return Chosen(choice) in fit.history or (choice.kind == "best" and (is_candidate or not choice.reported))

@@ -29,7 +29,7 @@ from leaklint.flow.rows import ANY_TURN, is_guessed
 from leaklint.flow.scoring import choose, decided, ranked, rivals
 from leaklint.flow.selection import cut, length_of
 from leaklint.flow.tables import all_data, as_data, combine, history_of
-from leaklint.flow.values import NONE, Const, Data, Dict, Instance, Invocation, Partial, Seq, Span, Value, term_of
+from leaklint.flow.values import NONE, Const, Data, Dict, Instance, Invocation, Partial, Seq, Span, Turn, Value, term_of
 from leaklint.syntax import ir
 
 Builtin = Callable[[Machine, Invocation], Value]
@@ -63,11 +63,11 @@ def _range(m: Machine, call: Invocation) -> Value:
     known = [bound.value for bound in (start, stop, step) if isinstance(bound, Const) and isinstance(bound.value, int)]
     values = range(*known)[: budget.ITEMS] if len(known) == 3 and known[2] else range(0)
     length = as_data(stop).length_of
-    kind = "rows" if length else ""
+    kind: Turn = "rows" if length else ""
     if step != Const(1):
         return Seq(
             more=Data(options=tuple(values), single=ANY_TURN, stride=term_of(step)), kind=kind, size=len(values) or None
-        )  # type: ignore[arg-type]
+        )
     bounds = [(bound, held) for bound, held in ((start, True), (stop, False)) if bound != Const(0)]
     sides = frozenset(
         cut(m, Data(), bound, held, call.node)
@@ -81,7 +81,7 @@ def _range(m: Machine, call: Invocation) -> Value:
         length_of=length if as_data(stop).share in (0, 1) else (),
         options=tuple(values),
     )
-    return Seq(more=counter, kind=kind, size=len(values) or None)  # type: ignore[arg-type]
+    return Seq(more=counter, kind=kind, size=len(values) or None)
 
 
 def _enumerate(m: Machine, call: Invocation) -> Value:
@@ -108,8 +108,8 @@ def _zip(m: Machine, call: Invocation) -> Value:
             tuple(seq.items[i] if i < len(seq.items) else any_member(seq) for seq in seqs) for i in range(min(lengths))
         ]
         return Seq(tuple(map(Seq, rows)), marks=marks)
-    kind = next((seq.kind for seq in seqs if seq.kind), "")
-    return Seq(more=Seq(tuple(map(any_member, seqs))), marks=marks, kind=kind)  # type: ignore[arg-type]
+    kind: Turn = next((seq.kind for seq in seqs if seq.kind), "")
+    return Seq(more=Seq(tuple(map(any_member, seqs))), marks=marks, kind=kind)
 
 
 def _list(m: Machine, call: Invocation) -> Value:

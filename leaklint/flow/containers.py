@@ -11,7 +11,7 @@ from leaklint.flow.machine import Machine
 from leaklint.flow.marks import NO_HISTORY, Hint, History, Learned, Predicted, collect, hint, is_pending, only
 from leaklint.flow.rows import ANY_TURN, Loop, Part, Rows, covers, is_guessed, same, sides_of
 from leaklint.flow.tables import add_history, as_data, blur, data_in, history_of, on_top
-from leaklint.flow.values import ANY_COLUMN, OTHER_KEY, OTHER_VALUE, Column, Const, Data, Dict, Seq, Value
+from leaklint.flow.values import ANY_COLUMN, OTHER_KEY, OTHER_VALUE, Column, Const, Data, Dict, Seq, Turn, Value
 from leaklint.syntax import ir
 
 
@@ -106,7 +106,7 @@ def append(m: Machine, seq: Seq, item: Value, node: ir.Node) -> None:
     ):
         item = _with_copy_mark(seq.more, item, node)
     kinds = {loop.kind for loop in turns}
-    kind = "folds" if "folds" in kinds else "rows" if "rows" in kinds else seq.kind
+    kind: Turn = "folds" if "folds" in kinds else "rows" if "rows" in kinds else seq.kind
     m.heap.become(seq, Seq(seq.items, pile(seq.more, item), marks, kind, bundled=seq.bundled))
 
 
@@ -124,12 +124,10 @@ def gathered(m: Machine, table: Data, turns: Sequence[Loop], node: ir.Node) -> D
 
     if any(map(own, table.history())):
         table = table.map_history(lambda marks: frozenset(mark for mark in marks if not own(mark)))
-    if table.single in turns:
+    if table.single and table.single in turns:
         inner = turns[turns.index(table.single) + 1 :]
-        pieces = inner and [
-            each for each in only(Hint, table.marks) if each.kind == "piece" and each.loop in (*inner, ANY_TURN)
-        ]
-        if pieces or m.unrolled > table.single.unrolled:
+        pieces = [each for each in only(Hint, table.marks) if each.kind == "piece" and each.loop in (*inner, ANY_TURN)]
+        if (inner and pieces) or m.unrolled > table.single.unrolled:
             return table.copy(marks=table.marks | {hint("repeated", node)})
         if any(loop.kind == "other" and loop.size for loop in inner) and not only(Predicted, table.history()):
             return table.copy(marks=table.marks | {copies(m.callers, table.rows, node)})

@@ -189,7 +189,7 @@ def _from_summary(m: Machine, summary: Data, key: Value, node: ir.Node) -> Value
             rest=Column(), dropped=summary.dropped, marks=summary.history() | decided_by, kind="labels", term=term
         )
         return some.copy(single=next((index.single for index in keys), None))
-    note_lookup(summary.history(), decided_by)
+    note_lookup(summary.merged().history, decided_by)
     return summary.derive(marks=summary.marks | decided_by, term=term, parent=parent)
 
 
@@ -233,7 +233,12 @@ def _written(m: Machine, table: Data, key: Value, value: Value, node: ir.Node, *
     names: Value | None = key
     if isinstance(key, Seq) and _is_tuple(node) and len(key.items) > 1:
         rows, names = key.items[0], key.items[1]
-    elif by_row or _selects_rows(key) or (isinstance(key, Const) and not isinstance(key.value, str)):
+    elif (
+        by_row
+        or _selects_rows(key)
+        or (as_data(key).single and as_data(value).single and not as_data(key).rows and not table.columns)
+        or (isinstance(key, Const) and not isinstance(key.value, str))
+    ):
         rows, names = key, None
     partly = rows is not None and not _is_everything(rows)
     index = as_data(rows)

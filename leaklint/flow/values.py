@@ -46,6 +46,11 @@ BLANK = Column()
 RAW = Column(frozenset({ANY_COLUMN}), frozenset({ANY_COLUMN}))
 
 
+def is_spelled(name: str) -> bool:
+    """Whether the code shows this column's name."""
+    return not name.removeprefix("=").startswith(("#", "?", ANY_COLUMN))
+
+
 def blend(columns: Iterable[Column]) -> Column:
     many = list(columns)
     if len(many) <= 1:
@@ -131,6 +136,9 @@ class Data(Value):
         return next(iter(self.columns)) if self.rest is None and len(self.columns) == 1 else None
 
 
+Turn = Literal["", "rows", "folds"]
+
+
 @dataclass(eq=False)
 class Seq(Value):
     """A list, tuple, set, iterator or data set: some known items, then any number that are like `more`."""
@@ -138,7 +146,7 @@ class Seq(Value):
     items: tuple[Value, ...] = ()
     more: Value | None = None
     marks: History = NO_HISTORY  # what decided which items it has
-    kind: Literal["", "rows", "folds"] = ""  # what a turn over `more` stands for
+    kind: Turn = ""  # what a turn over `more` stands for
     size: int | None = None
     certain: bool = True  # False if a condition may have left some items out
     bundled: bool = False  # a data set whose records end in their label

@@ -10,7 +10,7 @@ from leaklint.flow.marks import WEIGHTS, Hint, History, Learned, Predicted, Scor
 from leaklint.flow.rows import EXPRESSION_ROWS, is_guessed, share_source, sides_of, source_names, stack
 from leaklint.flow.selection import length_of
 from leaklint.flow.tables import add_history, all_data, as_data, blur, combine, history_of, leader
-from leaklint.flow.values import Column, Const, Data, Dict, Invocation, Seq, Value, blend, term_of
+from leaklint.flow.values import Column, Const, Data, Dict, Invocation, Seq, Value, blend, is_spelled, term_of
 from leaklint.flow.words import names_entity
 
 _ALL_ROWS = (None, 0, "index", "rows", "vertical", "vertical_relaxed", "diagonal", "diagonal_relaxed")
@@ -89,7 +89,9 @@ def summarise(m: Machine, table: Data, call: Invocation, name: str) -> Data:
     if table.groups is not None and not table.inside and call.keywords.get("keep_rows") is None:
         # One row for each group: statistics to look up, or a new table to model.
         keys_kept = {
-            key: Column(frozenset({key})) for key in keys if key[0] not in "#?=*" and key not in summary.columns
+            key: Column(frozenset({key}))
+            for key in keys
+            if is_spelled(key) and not key.startswith("=") and key not in summary.columns
         }
         return summary.derive(
             rows=m.new_rows(call.node, "groups"),
