@@ -14,7 +14,7 @@ from leaklint.flow.trace import Fit, Score
 def trained_on_scored_rows(evaluations: Evaluations, declared: Declared) -> Iterator[Leak]:
     for evaluation in evaluations.held_out:
         fit = evaluation.score.fit
-        if fit is None or fit.model.effect == "learns":
+        if fit is None or fit.model.effect == "learns" or evaluation.left_out_in:
             continue
         if culprit := _overlapping_fit(fit, evaluation) or _trained_through_folds(fit, evaluation):
             inner = evaluations.has_untouched(stack([fit.rows, evaluation.rows]))

@@ -10,6 +10,7 @@ from leaklint.checks.leak import Leak
 from leaklint.flow import Trace
 from leaklint.flow.marks import Hint, History, Learned, Predicted, Use, only
 from leaklint.flow.rows import (
+    Loop,
     Part,
     Rows,
     Side,
@@ -18,6 +19,7 @@ from leaklint.flow.rows import (
     covers,
     in_order,
     overlap,
+    same,
     share_source,
     sides_of,
     source_names,
@@ -36,6 +38,9 @@ class Evaluation:
     score: Score
     trained_on: Rows
     sides: frozenset[Side]  # what sets the scored rows apart from the training rows
+
+    # A model that is fitted anew to predict each row has that row left out, in some way that we did not follow.
+    left_out_in: Loop | None = None
 
     @property
     def rows(self) -> Rows:
@@ -111,6 +116,15 @@ class Evaluations:
             return self._without_model(score)
         trained_on = score.fit.rows
         sides = sides_of(score.rows) - sides_of(trained_on)
+        turn = score.features.single
+        if (
+            turn
+            and turn.kind == "rows"
+            and turn in score.fit.loops
+            and not score.fit.fresh_at
+            and same(score.rows, trained_on)
+        ):
+            return Evaluation(score, trained_on, frozenset(), left_out_in=turn)
         if covers(score.rows, score.fit.features.rows):
             as_test_set = score.kind == "metric" and _read_twice(score.fit.features, score.features)
             return Evaluation(score, trained_on, frozenset()) if as_test_set else None  # else a training score

@@ -30,6 +30,8 @@ def learned_from_scored_rows(evaluations: Evaluations, declared: Declared) -> It
 
 
 def _saw_scored_rows(step: Learned, evaluation: Evaluation) -> bool:
+    if evaluation.left_out_in and (step.fit is None or evaluation.left_out_in in step.fit.loops):
+        return False
     own = sides_of(step.rows) - sides_of(evaluation.rows)
     if step.use != "select" and any(side.split.kind == "folds" and not side.held for side in own):
         return False  # an out-of-fold feature: no row's value was learned from that row

@@ -12,7 +12,7 @@ from leaklint.flow.machine import Machine
 from leaklint.flow.rows import is_guessed
 from leaklint.flow.scoring import number, predictions_in, record
 from leaklint.flow.selection import length_of
-from leaklint.flow.tables import as_data
+from leaklint.flow.tables import as_data, is_aggregate
 from leaklint.flow.values import (
     Class,
     Column,
@@ -109,9 +109,7 @@ def _of_table(m: Machine, table: Data, name: str, node: ir.Node) -> Value:
     if name == "shape":
         width = Data() if table.shape[1] is None else Const(table.shape[1])
         return Seq((length_of(table), width), Data())
-    if name == "columns" or (
-        name == "index" and (not table.rows or (table.rows[0].source.kind == "groups" and table.history()))
-    ):
+    if name == "columns" or (name == "index" and (not table.rows or (is_aggregate(table) and table.history()))):
         return columns.labels_of(table if name == "columns" else table.derive(rows=()))
     if name == "index":
         return table.derive(

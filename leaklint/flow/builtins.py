@@ -17,15 +17,17 @@ from leaklint.flow.containers import (
     look_up,
     map_data,
     put,
+    rows_as_list,
     with_marks,
 )
 from leaklint.flow.effects import evaluation, rowwise, statistics
 from leaklint.flow.effects.fitting import clone
+from leaklint.flow.effects.sources import positions
 from leaklint.flow.heap import join
 from leaklint.flow.iteration import as_list, for_each, unpack
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import Scored, collect, is_pending, only
-from leaklint.flow.rows import ANY_TURN, is_guessed
+from leaklint.flow.rows import ANY_TURN, is_guessed, tick
 from leaklint.flow.scoring import choose, decided, ranked, rivals
 from leaklint.flow.selection import cut, length_of
 from leaklint.flow.tables import all_data, as_data, combine, history_of
@@ -114,11 +116,9 @@ def _zip(m: Machine, call: Invocation) -> Value:
 
 def _list(m: Machine, call: Invocation) -> Value:
     seq = as_list(m, _first(call), call.node)
-    return (
-        Seq(seq.items, seq.more, seq.marks, seq.kind, seq.size, seq.certain, seq.bundled)
-        if seq.kind != "rows"
-        else replace(seq)
-    )
+    if isinstance(seq.more, Data) and seq.more.kind == "counter" and seq.more.length_of and not seq.more.sides:
+        return rows_as_list(positions(m, seq.more, call.node))
+    return replace(seq, born=tick())
 
 
 def _set(m: Machine, call: Invocation) -> Value:
@@ -291,7 +291,9 @@ def list_method(m: Machine, seq: Seq, name: str, call: Invocation) -> Value | No
     elif name in ("extend", "update"):
         extend(m, seq, value, call)
     elif name in ("remove", "discard"):
-        m.heap.become(seq, replace(operators.difference(seq, value), marks=seq.marks | m.control | history_of(value)))
+        m.heap.become(
+            seq, replace(operators.difference(seq, value, call.node), marks=seq.marks | m.control | history_of(value))
+        )
     elif name == "sort":
         m.heap.become(seq, _sorted(m, Invocation(call.node, [seq], call.keywords)))
     elif name == "pop":
@@ -299,7 +301,7 @@ def list_method(m: Machine, seq: Seq, name: str, call: Invocation) -> Value | No
         m.heap.become(seq, Seq(more=any_member(seq), marks=seq.marks | history_of(*call.args), kind=seq.kind))
         return last
     elif name == "difference":
-        return operators.difference(seq, value)
+        return operators.difference(seq, value, call.node)
     elif name in ("union", "intersection"):
         return concatenated(seq, as_list(m, value, call.node), call.node)
     elif name == "index":

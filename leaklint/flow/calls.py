@@ -190,6 +190,13 @@ def _call_on_instance(m: Machine, receiver: Instance | Super, name: str, call: I
         return estimators.call_object(m, model, call)
     api = m.catalog.object_method(model.api.package if model.api else "", name)
     own = own_attribute(m, receiver, name, call.node)
+    if (
+        model.effect == "network"
+        and model.fit
+        and isinstance(own, Estimator | Instance)
+        and not mentions(m.catalog, "metrics", name)
+    ):
+        return estimators.call_object(m, model, call)  # a layer of it, trained with it
     if own is not None:
         fits, choices = len(m.trace.fits), len(m.trace.choices)
         result = call_value(m, own, call)

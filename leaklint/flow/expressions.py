@@ -239,7 +239,13 @@ def _filtered(element: Value, tests: list[Data]) -> Value:
         if element.kind == "labels":
             kept = drop(element, test.options) if test.kind == "excludes" else blur(element)
             element = kept.copy(kind="labels", single=element.single)
-        elif test.sides and element.rows and test.single is element.single and len(tests) == 1 and test.name:
+        elif (
+            test.sides
+            and element.rows
+            and test.single is element.single
+            and len(tests) == 1
+            and (test.name or element.kind == "index")
+        ):
             element = on_sides(element, test.sides)
     return element
 

@@ -9,10 +9,10 @@ from leaklint.flow import columns, selection
 from leaklint.flow.containers import any_member, are_copies, copies, gathered, look_up, map_data, pile, put, with_marks
 from leaklint.flow.heap import join_all
 from leaklint.flow.machine import Machine
-from leaklint.flow.marks import NO_HISTORY, Learned, Predicted, Use, collect, is_pending, only, settle
+from leaklint.flow.marks import NO_HISTORY, Learned, Predicted, Use, collect, is_pending, only, settle, without_pending
 from leaklint.flow.rows import Part, Side, Split, is_guessed, sides_of
 from leaklint.flow.scoring import choose_top, compare_with_truth, decided, note_lookup
-from leaklint.flow.tables import add_history, all_data, applied, as_data, blur, history_of
+from leaklint.flow.tables import add_history, all_data, applied, as_data, blur, history_of, is_aggregate
 from leaklint.flow.values import (
     Column,
     Const,
@@ -244,6 +244,8 @@ def _written(m: Machine, table: Data, key: Value, value: Value, node: ir.Node, *
     index = as_data(rows)
     turns = [loop for loop in m.loops if loop.born > table.born]
     new = as_data(value)
+    if is_aggregate(new) and not is_aggregate(table) and table.rows:
+        new = new.map_history(without_pending)  # it is matched by index, so the table too has one row for each group
     if partly:
         new = gathered(m, new, turns, node)
     if names is None and new.single in turns and table.filled_in is new.single and are_copies(table, new):

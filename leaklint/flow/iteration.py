@@ -11,7 +11,20 @@ from leaklint.flow.machine import Machine
 from leaklint.flow.marks import hint
 from leaklint.flow.rows import ANY_TURN, Loop
 from leaklint.flow.tables import as_data, data_in
-from leaklint.flow.values import RAW, Column, Const, Data, Dict, Either, Instance, Invocation, Seq, Value, term_of
+from leaklint.flow.values import (
+    RAW,
+    Column,
+    Const,
+    Data,
+    Dict,
+    Either,
+    Estimator,
+    Instance,
+    Invocation,
+    Seq,
+    Value,
+    term_of,
+)
 from leaklint.syntax import ir
 
 
@@ -25,6 +38,11 @@ def as_list(m: Machine, value: Value, node: ir.Node) -> Seq:
         return as_list(m, value.options[0], node)
     if isinstance(value, Instance):
         return _records(m, value, node)
+    if isinstance(value, Estimator) and value.effect == "splitter":
+        # Before 0.18, scikit-learn's splitters took the labels or their number, and were looped over.
+        sized = as_data(value.call.args[0] if value.call.args else None)
+        rows = Data(sized.rows or sized.length_of or m.new_rows(node, "generated"))
+        return as_list(m, m.call_method(value, "split", Invocation(node, [rows])), node)
     table = as_data(value)
     if table.groups is not None:
         group = table.derive(marks=table.marks | {hint("group", node, table.groups.origins)})

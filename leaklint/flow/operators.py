@@ -17,6 +17,7 @@ from leaklint.flow.machine import Machine
 from leaklint.flow.marks import WEIGHTS, History, Learned, Predicted, Scored, Use, only
 from leaklint.flow.rows import Side, Split, is_guessed, overlap, share_source, sides_of, source_names, stack
 from leaklint.flow.scoring import compare_with_truth
+from leaklint.flow.selection import without
 from leaklint.flow.tables import as_data, blur, combine, history_of, leader, on_top
 from leaklint.flow.values import (
     NONE,
@@ -145,14 +146,16 @@ def _on_lists(op: str, left: Value, right: Value, node: ir.Node) -> Value | None
         first, second = (side if isinstance(side, Seq) else Seq(more=side) for side in (left, right))
         return concatenated(first, second, node)
     if op == "-" and isinstance(left, Seq) and isinstance(right, Seq):
-        return difference(left, right)
+        return difference(left, right, node)
     return None
 
 
-def difference(names: Seq, removed: Value) -> Seq:
+def difference(names: Seq, removed: Value, node: ir.Node) -> Seq:
     gone = names_in(removed)
     marks = names.marks | history_of(removed)
     more = names.more
+    if isinstance(more, Data) and more.kind == "index" and as_data(removed).rows:
+        return replace(names, more=without(more, as_data(removed), node).copy(single=more.single))
     if isinstance(more, Data) and more.kind == "labels":
         more = drop(more, gone or ()).copy(single=more.single)
         more = more if gone else more.map_columns(lambda c: c._replace(copies=frozenset()), kind="labels")
@@ -248,7 +251,14 @@ def _membership(op: str, item: Value, within: Value, node: ir.Node) -> Value:
             return Const((key_of(item) in within.slots) == (op == "in"))
         if as_data(within).kind == "labels" and op == "in":
             return Data(marks=history_of(within), kind="present")
-    tested = as_data(item)
+    tested, among = as_data(item), as_data(within)
+    if (
+        among.kind == "index"
+        and share_source(tested.rows, among.rows)
+        and (sides := sides_of(among.rows) - sides_of(tested.rows))
+    ):
+        found = tested.derive(sides=sides, kind=tested.kind)
+        return found if op == "in" else unary("~", found, node)
     learned = frozenset(
         mark for mark in history_of(within) if type(mark) is Scored or (type(mark) is Learned and not mark.use)
     )

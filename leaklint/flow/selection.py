@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from leaklint.flow.machine import Machine
-from leaklint.flow.marks import NO_HISTORY, Hint, History, Learned, Predicted, hint
+from leaklint.flow.marks import NO_HISTORY, Hint, History, Learned, Predicted, hint, only
 from leaklint.flow.rows import Rows, Side, Split, covers, is_guessed, narrow, overlap, share_source, sides_of
 from leaklint.flow.tables import add_history, as_data
 from leaklint.flow.values import Const, Data, Span, Value, term_of
@@ -58,7 +58,12 @@ def take(m: Machine, table: Data, key: Value, node: ir.Node) -> Data:
     if index.sides:
         return _with_marks(on_sides(table, index.sides), _filter_marks(index, node))
     if (index.rows and not is_guessed(index.rows)) or index.kind == "index":
-        return _at_positions(table, index)
+        stranger = not (share_source(table.rows, index.rows) or sides_of(index.rows) or index.order or index.single)
+        return (
+            _by_unknown(table, key, node)
+            if stranger and not only(Learned, index.marks)
+            else _at_positions(table, index)
+        )
     return _by_unknown(table, key, node)
 
 

@@ -201,7 +201,7 @@ def applied(table: Data, use: Use, node: ir.Node) -> Data:
     """The table, once the statistics in it have touched its rows."""
     if not table.rows or not any(map(is_pending, table.history())):
         return table
-    if table.rows[0].source.kind != "groups":
+    if not is_aggregate(table):
         return table.map_history(lambda marks: settle(marks, use, node))
 
     def of_groups(marks: History) -> History:
@@ -262,3 +262,8 @@ def blur(table: Data) -> Data:
 def flatten(table: Data) -> Data:
     """The table with its columns mixed, as by PCA."""
     return table.derive(columns={}, rest=table.merged(), shape=(table.shape[0], None))
+
+
+def is_aggregate(table: Data) -> bool:
+    """Whether it has one row for each group of another table."""
+    return bool(table.rows) and table.rows[0].source.kind == "groups"

@@ -64,6 +64,8 @@ def call_method(m: Machine, estimator: Estimator, name: str, call: Invocation) -
 
 def _inputs(m: Machine, estimator: Estimator, call: Invocation) -> tuple[Data, Data | None, Value | None]:
     given = call.get("data") or estimator.call.get("data")
+    if given is None and estimator.api is None:  # a class in no table may name its arguments as it likes
+        given = next((value for value in call.keywords.values() if as_data(value).rows), None)
     features, bundled = features_and_target(m, given, call.node)
     if named := inputs.named_by(estimator, features, call.node):
         return *named, given

@@ -126,7 +126,8 @@ def metric(m: Machine, call: Invocation) -> Value:
     if model and features and not predictions_in(tables):
         inner = Invocation(call.node, [features], written=call.written)
         tables = [as_data(m.call_method(model, "predict", inner))]
-    return apply_metric(m, call, tables)
+    scored = apply_metric(m, call, tables)
+    return Seq((scored, scored.derive(), Data())) if call.has("curve") else scored  # the last is the thresholds
 
 
 def pick_best(m: Machine, call: Invocation) -> Value:

@@ -9,7 +9,7 @@ from leaklint.flow.effects.statistics import STEP_USES, learns_nothing
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import Chosen, History, Learned, Mark, Predicted, Use, only, settle
 from leaklint.flow.rows import overlap
-from leaklint.flow.tables import add_history, as_data, blur, flatten, history_of, side_by_side
+from leaklint.flow.tables import add_history, as_data, blur, flatten, history_of, is_aggregate, side_by_side
 from leaklint.flow.trace import Fit
 from leaklint.flow.values import (
     FITTED,
@@ -83,7 +83,7 @@ def as_features(table: Data, call: Invocation) -> Data:
 
     marks = table.history()
     if any(type(mark) is Predicted or (type(mark) is Learned and mark.use is None) for mark in marks):
-        if not (table.rows and table.rows[0].source.kind == "groups"):
+        if not (is_aggregate(table)):
             return table.map_history(flatten_predictions)
     return table.derive()
 

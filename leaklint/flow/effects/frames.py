@@ -7,7 +7,7 @@ from leaklint.flow.containers import entries
 from leaklint.flow.effects.rowwise import CALLABLES, subject
 from leaklint.flow.indexing import change_in_place
 from leaklint.flow.machine import Machine
-from leaklint.flow.marks import Hint, Learned, hint, is_pending, move, only, settle
+from leaklint.flow.marks import Hint, Learned, hint, is_pending, move, only, settle, without_pending
 from leaklint.flow.rows import EXPRESSION_ROWS, is_guessed, share_source
 from leaklint.flow.selection import take, without
 from leaklint.flow.tables import add_history, as_data, blur, side_by_side
@@ -165,7 +165,9 @@ def merge(m: Machine, call: Invocation) -> Value:
     if share_source(left.rows, right.rows):
         added = blur(added)  # a row meets other rows of its own table
     hints = set()
-    if _summarises(right, left):
+    if call.keywords.get("left_index") == Const(True):
+        added = added.map_history(without_pending)  # the left table too has one row for each group
+    elif _summarises(right, left):
         added = _as_new_columns(added, left, call.node)
         hints.add(hint("group", call.node, keys))
     if call.constant("validate") in ("many_to_one", "m:1", "one_to_many", "1:m"):

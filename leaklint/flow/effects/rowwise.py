@@ -9,7 +9,7 @@ from leaklint.flow.indexing import filled_with
 from leaklint.flow.iteration import as_rows
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import Hint, Learned, Use, is_pending, only, settle
-from leaklint.flow.rows import ANY_TURN, EXPRESSION_ROWS, Side, Split, is_guessed, share_source, sides_of
+from leaklint.flow.rows import ANY_TURN, EXPRESSION_ROWS, Side, Split, is_guessed, share_source
 from leaklint.flow.selection import on_sides
 from leaklint.flow.tables import add_history, all_data, as_data, blur, combine, flatten, history_of, side_by_side
 from leaklint.flow.values import (
@@ -131,10 +131,7 @@ def test_null(m: Machine, call: Invocation) -> Value:
 
 def test_membership(m: Machine, call: Invocation) -> Value:
     table, values = as_data(subject(call)), call.get("values") or NONE
-    among = as_data(values)
-    if among.kind == "index" and share_source(table.rows, among.rows):
-        if sides := sides_of(among.rows) - sides_of(table.rows):
-            return table.derive(sides=sides)
+
     if table.kind == "labels":
         return Data(marks=history_of(values))
     return operators.binary(m, "in", table, values, call.node)
@@ -249,7 +246,7 @@ def apply(m: Machine, call: Invocation) -> Value:
     if not by_element and result.rows and share_source(result.rows, table.rows):
         return result.derive(single=table.single)
     if not by_element and call.name != "transform" and table.kind != "window":
-        return result
+        return result if table.groups is None else result.derive(rows=m.new_rows(call.node, "groups"))
     if m.null_tests > tests:
         result = result.map_history(lambda marks: settle(marks, "impute", call.node))
     if result.rows and share_source(result.rows, table.rows):

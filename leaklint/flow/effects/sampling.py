@@ -17,7 +17,7 @@ from leaklint.flow.operators import binary
 from leaklint.flow.rows import Part, Rows, Side, Split, in_order, is_guessed, sides_of, source_names, stack, tick
 from leaklint.flow.scoring import choose_top, decided, ranked
 from leaklint.flow.selection import on_sides, take
-from leaklint.flow.tables import as_data, history_of, on_top
+from leaklint.flow.tables import as_data, history_of, is_aggregate, on_top
 from leaklint.flow.values import NONE, Column, Const, Data, Dict, Invocation, Seq, Span, Value, term_of
 from leaklint.syntax import ir
 
@@ -181,7 +181,7 @@ def head(m: Machine, call: Invocation) -> Value:
     table, size = as_data(subject(call)), call.get("size") or Const(5)
     if call.has("from-offset"):
         return _from_offset(m, table, call)
-    if not table.rows or table.rows[0].source.kind == "groups":
+    if not table.rows or is_aggregate(table):
         marks = ranked(table.history()) if call.has("sorts") else table.history()
         choice = choose_top(m, marks, call.node) if call.get("size") else frozenset()
         return table.map_history(lambda old: decided(old, choice) if old else old).derive()
@@ -209,7 +209,7 @@ def filter_rows(m: Machine, call: Invocation) -> Value:
 
 def sort(m: Machine, call: Invocation) -> Value:
     table = as_data(subject(call))
-    if not table.rows or table.rows[0].source.kind == "groups":
+    if not table.rows or is_aggregate(table):
         by = call.keywords.get("by") or (*call.args, NONE)[1]
         deciding = pick(table, names).history() if (names := names_in(by)) else table.history()
         return table.derive(marks=table.marks | ranked(deciding))

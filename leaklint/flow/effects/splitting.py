@@ -123,7 +123,7 @@ def folds(m: Machine, cv: Value | None, table: Data, groups: Value | None, call:
     shuffled = settings.constant("shuffle", settings.has("random")) is True
     seed = settings.get("seed") if shuffled else Const(0)
     key = _random_key(table, seed, splitter.name if splitter else term_of(cv), term_of(settings.get("folds")))
-    unseen = isinstance(cv, Data) and bool(cv.rows)
+    unseen = isinstance(cv, Instance | Seq) or (isinstance(cv, Data) and bool(cv.rows))
     columns = as_data(groups).merged().origins or frozenset("?") if groups and not unseen else frozenset()
     order = 0 if settings.has("ordered") else key if shuffled else table.order
     by_hand = unseen or settings.has("predefined")

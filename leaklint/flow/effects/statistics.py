@@ -9,7 +9,7 @@ from leaklint.flow.machine import Machine
 from leaklint.flow.marks import WEIGHTS, Hint, History, Learned, Predicted, Scored, Use, hint, is_pending, only
 from leaklint.flow.rows import EXPRESSION_ROWS, is_guessed, share_source, sides_of, source_names, stack
 from leaklint.flow.selection import length_of
-from leaklint.flow.tables import add_history, all_data, as_data, blur, combine, history_of, leader
+from leaklint.flow.tables import add_history, all_data, as_data, blur, combine, history_of, is_aggregate, leader
 from leaklint.flow.values import Column, Const, Data, Dict, Invocation, Seq, Value, blend, is_spelled, term_of
 from leaklint.flow.words import names_entity
 
@@ -79,7 +79,8 @@ def summarise(m: Machine, table: Data, call: Invocation, name: str) -> Data:
 
     def statistic(column: Column) -> Column:
         carried = frozenset(mark for mark in column.history if type(mark) is Scored or is_pending(mark))
-        if silent or (carried and table.rows[0].source.kind != "groups"):
+        is_output = any(mark.fit and mark.fit.target for mark in only(Predicted, column.history))
+        if silent or is_output or (carried and not is_aggregate(table)):
             return Column(history=carried)
         inputs = keys if name in m.catalog.words["counts"] and keys else column.origins | keys
         learned = Learned(call.node, None, table.rows, name, inputs, grouped=grouped, callers=m.callers)
