@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 
 from leaklint.measurements import Unmeasurable
 from leaklint.runtime import splits
@@ -17,7 +18,8 @@ from leaklint.runtime.scoring import Answer, Judge
 from leaklint.runtime.splits import Fold
 
 Reply = Any
-_THRESHOLDS = np.linspace(0.01, 0.99, 99)
+_THRESHOLDS = np.linspace(0.02, 0.98, 49)
+_CHOOSING_PARTS = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,8 +44,12 @@ class Reruns:
             return self.ask(folds=listed, repaired=repaired, **wishes)
 
         first = arm(repaired=self.repair == "stopping")
-        if self.repair in ("choice", "stopping"):
-            return self._halved(first["answers"], np.random.default_rng(seed))
+        if self.repair == "choice":
+            return self._chosen(first["answers"], np.random.default_rng(seed))
+        if self.repair == "stopping":  # the rows at even places stopped it
+            (replies,) = first["answers"]
+            halves = ([Answer(*(side[start::2] for side in self._read(each))) for each in replies] for start in (0, 1))
+            return self._scores(replies, *halves)
         folds = [(np.array(train), np.array(test)) for train, test in first["folds"]]
         (leaked,) = first["answers"]
         (honest,) = arm(repaired=True, folds=self._honest_folds(folds, data, seed))["answers"]
@@ -72,30 +78,32 @@ class Reruns:
             return [(train, test[np.unique(groups[test], return_index=True)[1]]) for train, test in cut]
         return cut
 
-    def _halved(self, candidates: Sequence[Sequence[Reply]], rng: np.random.Generator) -> Scores:
-        """Real data has no fresh rows, so half of the scored rows choose the winner and the others test it."""
-        replies = candidates[0]
-        answers = (
-            self._by_threshold(replies) if self.chooses_threshold else [list(map(self._read, c)) for c in candidates]
-        )
+    def _chosen(self, candidates: Sequence[Sequence[Reply]], rng: np.random.Generator) -> Scores:
+        """Real data has no fresh rows, so each part of the scored rows gets the winner that the other parts choose."""
+        judge, replies = self.judge, candidates[0]
+        if self.chooses_threshold:
+            answers = self._by_threshold(replies)
+        else:
+            answers = [[self._read(each) for each in candidate] for candidate in candidates]
         sizes = [len(each.truth) for each in answers[0]]
-        orders = [np.arange(size) if self.repair == "stopping" else rng.permutation(size) for size in sizes]
         if any([len(each.truth) for each in candidate] != sizes for candidate in answers):
             raise Unmeasurable("the candidates are not all scored on the same rows")
+        if judge.metric.needs == "scores":  # two candidates' scores can be mixed only as ranks
+            answers = [[Answer(truth, rankdata(given, axis=0)) for truth, given in each] for each in answers]
 
-        def half(candidate: Sequence[Answer], start: int) -> list[Answer]:
-            parts = [order[start::2] for order in orders]
-            return [Answer(truth[part], given[part]) for (truth, given), part in zip(candidate, parts, strict=True)]
+        def winner(masks: Sequence[Array]) -> Sequence[Answer]:
+            seen = ([Answer(t[mask], g[mask]) for (t, g), mask in zip(each, masks, strict=True)] for each in answers)
+            return answers[judge.best([judge.score(each) for each in seen])]
 
-        if self.repair == "stopping":
-            return self._scores(replies, half(answers[0], 0), half(answers[0], 1))
-        # Each half chooses in turn. Then both arms score the same rows, and an easy half flatters neither.
-        winners = [self.judge.best([self.judge.score(half(each, start)) for each in answers]) for start in (0, 1)]
-        turns = [
-            self._scores(replies, half(answers[winners[start]], start), half(answers[winners[1 - start]], start))
-            for start in (0, 1)
-        ]
-        return Scores(*np.mean(turns, axis=0).tolist())
+        parts = [rng.permutation(size) % _CHOOSING_PARTS for size in sizes]
+        leaked = winner([each >= 0 for each in parts])
+        honest = leaked
+        for number in range(_CHOOSING_PARTS):
+            honest = [
+                Answer(truth, np.where(part == number, won.given.T, given.T).T)
+                for (truth, given), won, part in zip(honest, winner([p != number for p in parts]), parts, strict=True)
+            ]
+        return self._scores(replies, leaked, honest)
 
     def _by_threshold(self, replies: Sequence[Reply]) -> list[list[Answer]]:
         classes = self.judge.classes

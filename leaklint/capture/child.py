@@ -20,7 +20,7 @@ import psutil
 from leaklint.measurements import Unmeasurable
 
 _PROBE = Path(__file__).parent / "probe" / "__main__.py"
-_LOOK_EVERY, _GRACE = 0.1, 2.0  # seconds
+_LOOK_EVERY, _GRACE = 0.1, 1.0  # seconds
 
 
 class OutOfTime(Unmeasurable):
@@ -39,8 +39,8 @@ def active_python() -> str:
 
 
 class Child:
-    def __init__(self, python: str, folder: str | None) -> None:
-        self._python, self._folder = python, folder
+    def __init__(self, python: str, folder: str | None, timeout: float) -> None:
+        self._python, self._folder, self._timeout = python, folder, timeout
         self._pending = bytearray()
         self._gone: Unmeasurable | None = None
 
@@ -72,9 +72,9 @@ class Child:
     def __exit__(self, error: object, *_: object) -> None:
         with self._cleanup:
             if error is None and self._gone is None:
-                # A normal exit writes out the files that the program left open.
+                # A normal exit runs the exit handlers, and writes out the files that the program left open.
                 with contextlib.suppress(Unmeasurable):
-                    self.ask(None, time.monotonic() + 2 * _GRACE)
+                    self.ask(None, time.monotonic() + self._timeout)
 
     def ask(self, request: object, deadline: float) -> Any:
         if self._gone:
@@ -89,7 +89,7 @@ class Child:
         """Asks a program that is out of time where it is, and ends it. None, if it is deep in a library."""
         self._process.send_signal(signal.SIGUSR1)
         try:
-            return self._exchange(b"", time.monotonic() + _GRACE / 2)
+            return self._exchange(b"", time.monotonic() + _GRACE)
         except Unmeasurable:
             return None
         finally:

@@ -69,7 +69,8 @@ class Session:
 
     def child(self) -> Child:
         """A notebook runs in its own folder, as in Jupyter."""
-        return Child(self._command.python, os.path.dirname(self._path) if is_notebook(self._path) else None)
+        folder = os.path.dirname(self._path) if is_notebook(self._path) else None
+        return Child(self._command.python, folder, self._command.timeout)
 
     def run(self, child: Child) -> None:
         command = self._command
@@ -98,7 +99,6 @@ class Session:
                 self.failure = self._failed("the program failed", reply["failure"])
 
     def observations(self, child: Child) -> list[Observation]:
-        """Ask before measuring: a rerun may change what the program left behind."""
         found: dict[object, Observation] = {}
         unchecked = []
         for brief in self._inspected:
@@ -133,7 +133,8 @@ class Session:
         facts = self._ask(child, brief, "describe", seconds)
         from leaklint.capture.trials import Captured  # imports scikit-learn
 
-        captured = Captured(brief, facts, partial(self._ask, child, brief, "arm", seconds), self._metric)
+        ask = partial(self._ask, child, brief, "arm", seconds)
+        captured = Captured(brief, facts, ask, self._metric, has_siblings=len(self._briefs) > 1)
         deadline = time.monotonic() + seconds
         for data in _DATA:
             allowed = seconds / 2 if data == "real" else max(deadline - time.monotonic(), seconds / 4)

@@ -8,7 +8,7 @@ import numpy as np
 
 from leaklint.capture.arms import Reply, Reruns, plain_labels
 from leaklint.capture.watches import Brief
-from leaklint.measurements import Unmeasurable
+from leaklint.measurements import Aggregation, Unmeasurable
 from leaklint.recipe.model import Task
 from leaklint.recipe.scoring import OWN_METRIC
 from leaklint.recipe.tables import Metric, metric_named
@@ -17,24 +17,26 @@ from leaklint.runtime.repeats import Trial
 from leaklint.runtime.scoring import Judge
 
 _MOST_CLASSES = 20
-_HALVED = "Half of the scored rows make the choice and the other half test it, so this overstates the gap somewhat."
 _NOTES = {
     "resampler": "In-fold resamples what the model is given to train on, and scores original rows.",
     "copies": "In-fold keeps identical rows on one side of the split, and scores one of each.",
     "fill-by-class": "In-fold fills every class alike, since a scored row's label may not choose its fill.",
     "overlap": "In-fold leaves the scored rows out of the fit.",
     "column": "In-fold holds the column constant.",
-    "choice": _HALVED,
-    "stopping": _HALVED,
+    "choice": "In-fold scores each fifth of the held-out rows with the winner that the other four fifths choose.",
+    "stopping": "Half of the held-out rows stop the training (leaked), and the other half test it (in-fold).",
 }
 
 
 class Captured:
     """`facts` is what the probe's `describe` gave."""
 
-    def __init__(self, brief: Brief, facts: Reply, ask: Callable[..., Reply], metric: str | None) -> None:
+    def __init__(
+        self, brief: Brief, facts: Reply, ask: Callable[..., Reply], metric: str | None, *, has_siblings: bool
+    ) -> None:
         self._brief, self._facts, self._repair = brief, facts, brief.watch.repair
         self._notes = [_NOTES[self._repair]] if self._repair in _NOTES else []
+        self._notes += ["The program's other leaks stay in both arms."] * has_siblings
         self._groups = None if facts["groups"] is None else np.array(facts["groups"])
         self._check()
         judge, asks_model = self._judge(metric)
@@ -58,9 +60,11 @@ class Captured:
         if permute and self._repair in ("time", "future"):
             raise Unmeasurable("permuting would break the order of time; verify without --run simulates a series")
         if permute and not facts["relabels"]:
-            raise Unmeasurable("no variable holds the labels yet when the step is reached, so they cannot be permuted")
+            raise Unmeasurable("no variable holds all the labels when the step is reached, so they cannot be permuted")
         if not facts["varies"]:
-            notes.append("The program's own split is the only one, as it is fixed or made by hand.")
+            notes.append(
+                "The program's own split is the only one, as it is not drawn at random or cannot be drawn again."
+            )
         elif several and not facts["shuffled"]:
             notes.append("The program does not shuffle its folds; the repeats after the first do.")
         if permute and self._groups is not None:
@@ -87,7 +91,7 @@ class Captured:
             raise Unmeasurable(
                 "no two rows share a group in this data"
                 if repair == "groups"
-                else "the hand-written step drops or alters rows, and only exact copies can be traced to their originals"
+                else "the hand-written step drops or alters rows, and only exact copies can be traced back"
             )
         if repair == "choice" and facts["candidates"] < 2 and not self._brief.chooses_threshold:
             raise Unmeasurable("only one candidate was scored in this run")
@@ -113,16 +117,14 @@ class Captured:
             for more in (answer["trained"], facts["target"]):
                 if more is not None and np.isin(classes, known := plain_labels(more, classifies=True)).any():
                     classes = np.union1d(classes, known)
-        aggregation = "holdout" if len(facts["folds"]) == 1 else brief.aggregation
+        aggregation: Aggregation = "holdout" if len(facts["folds"]) == 1 else brief.aggregation
         given = np.asarray(facts["answer"]["given"])
         has_scores = given.ndim == 2 or (given.dtype.kind == "f" and bool((given != given.round()).any()))
-        serves = brief.watch.score == "metric" and (
+        serves = (brief.watch.score == "metric" and not facts["rejoined"]) and (
             task == "regression" or metric is own or brief.chooses_threshold or has_scores == (metric.needs != "labels")
         )
         asks_model = None if serves else "labels" if metric.needs == "labels" else "scores"
-        return Judge(
-            metric, "mean-of-folds" if aggregation == "holdout" and len(facts["folds"]) > 1 else aggregation, classes
-        ), asks_model
+        return Judge(metric, aggregation, classes), asks_model
 
     def _task(self) -> Task:
         classifies, truth = self._facts["classifies"], np.asarray(self._facts["answer"]["truth"])
@@ -141,7 +143,7 @@ class Captured:
             raise Unmeasurable(f"{metric.label} is a metric for {metric.task}, and this model is for {task}")
         if self._brief.chooses_threshold and metric.needs != "labels":
             metric = metric_named("f1" if metric.name == "average_precision" else "balanced_accuracy")
-            self._notes.append(f"The threshold with the best {metric.label} is taken, of 99 quantiles of the scores.")
+            self._notes.append(f"The threshold with the best {metric.label} is taken, of 49 quantiles of the scores.")
         if self._repair in ("resampler", "copies") and task == "classification" and not metric.survives_rebalancing:
             other = metric_named("balanced_accuracy" if metric.needs == "labels" else "roc_auc")
             self._notes.append(

@@ -12,7 +12,7 @@ from leaklint.checks.scores import Evaluations, full_history
 from leaklint.core import Analysis
 from leaklint.findings import Place
 from leaklint.flow.marks import Hint, Learned, only
-from leaklint.flow.rows import Split, overlap
+from leaklint.flow.rows import Split, overlap, sides_of
 from leaklint.flow.trace import Score
 from leaklint.measurements import Aggregation, Unmeasurable
 from leaklint.recipe import scoring
@@ -31,6 +31,7 @@ _REPAIRS = {
     "LK303": "future",
     "LK304": "column",
 }
+_REJOINABLE = ("step", "fill", "fill-by-class", "copies", "groups", "time")
 _PREDICTED = re.compile(r"pred|hat|proba|oof|guess|@", re.IGNORECASE)
 _TRUE = re.compile(r"true|truth|actual|label|target|^y_?(test|val)", re.IGNORECASE)
 
@@ -77,7 +78,7 @@ class Watches:
             sites = []
         elif repair == "overlap" and score.fit and leak.node is not score.fit.node:
             raise Unmeasurable("the model is trained on from an earlier fit, which cannot be undone")
-        return self._brief(score, leak.split, repair, sites, leak.column)
+        return self._brief(score, leak.split, repair, sites, _columns(leak))
 
     def _scored(self, leak: Leak) -> Score:
         """A rerun ends at a number. Validation data or bare predictions give none."""
@@ -109,7 +110,9 @@ class Watches:
             return
         trained = only(Learned, full_history(leak.score.fit.features)) if leak.score.fit else []
         marks = [step, *trained, *only(Learned, full_history(leak.score.features))]
-        own = [each for each in marks if same_step(each, step) and each.rows == step.rows]
+        # Steps on one line are one finding, so they are repaired together.
+        alike = [each for each in marks if each.use == step.use and each.rows == step.rows]
+        own = [each for each in alike if same_step(each, step) or _line(each.node) == _line(step.node)]
         for mark in own:
             if not isinstance(mark.node, ir.Call) or mark.name == "score":
                 raise Unmeasurable("the step learns by arithmetic or by scores, and not in a call that takes rows")
@@ -117,8 +120,8 @@ class Watches:
             is_shared = leak.code == "LK202" and any(each.node is mark.node for each in twins)
             yield self._site("learns", mark.node, () if is_shared else mark.callers)
             if leak.code == "LK202":
-                alike = [each for each in twins if each.inputs == mark.inputs] or twins
-                yield from (self._site("twin", each.node, () if is_shared else each.callers) for each in alike)
+                twins = [each for each in twins if each.inputs == mark.inputs] or twins
+                yield from (self._site("twin", each.node, () if is_shared else each.callers) for each in twins)
             if mark.use == "scale" and mark.fit is None and mark.applied:
                 yield self._site("divides", mark.applied, ())
 
@@ -128,7 +131,7 @@ class Watches:
             yield self._site("fit", score.fit.node, score.fit.callers)
 
     def _brief(
-        self, score: Score, split: Split | None, repair: str, sites: list[Site], column: str | None = None
+        self, score: Score, split: Split | None, repair: str, sites: list[Site], columns: tuple[str, ...] = ()
     ) -> Brief:
         known, metric = scoring.reported(score, self._trace, self._code)
         is_curve = score.curve and repair == "choice"
@@ -152,8 +155,10 @@ class Watches:
             targets=tuple(sorted(name.lstrip("=") for name in target.origins if name[0] not in "#?*"))
             if target
             else (),
-            column=column,
+            columns=columns,
             truth_second=_gives_truth_second(score.node),
+            rejoinable=cutting == "fixed" and repair in _REJOINABLE and not _learns_after_split(score),
+            drawn="at random" if split and split.shuffle else "by value" if split and split.columns else "in order",
             timed=any(part.source.timed for part in score.rows) or any(hint.kind == "lag" for hint in hints),
         )
         return Brief(
@@ -161,7 +166,7 @@ class Watches:
             (split.node if split else score.node).place(),
             score.node.place(),
             metric,
-            scoring.aggregation(score, split),
+            "mean-of-folds" if _score_kind(score) in ("cv", "search") else _over_folds(score),
             is_curve,
         )
 
@@ -178,8 +183,36 @@ class Watches:
             return len(lines[line - 1][: column - 1 - shifts.get(line, 0)].encode())
 
         span = place.line, offset(place.line, place.column), place.end_line, offset(place.end_line, place.end_column)
-        lines_of_callers = tuple(((at := each.place()).path, at.cell, at.line) for each in callers)
-        return Site(role, place.path, place.cell, span, lines_of_callers)
+        return Site(role, place.path, place.cell, span, tuple(map(_line, callers)))
+
+
+def _line(node: ir.Node) -> tuple[str, int | None, int]:
+    place = node.place()
+    return place.path, place.cell, place.line
+
+
+def _columns(leak: Leak) -> tuple[str, ...]:
+    if leak.column is None:
+        return ()
+    features = leak.score.fit.features.columns if leak.score.fit and leak.code == "LK304" else {}
+    made_from = (name for name, each in features.items() if {leak.column, f"={leak.column}"} & each.copies)
+    return (leak.column, *made_from)
+
+
+def _over_folds(score: Score) -> Aggregation:
+    """If there prove to be several. A loop that is written by hand shows that only when it runs."""
+    in_loop = score.fit is not None and bool(score.fit.loops) and score.fit.loops[-1] in score.loops
+    return "mean-of-folds" if in_loop or any(loop.kind == "folds" for loop in score.loops) else "pooled"
+
+
+def _learns_after_split(score: Score) -> bool:
+    if score.fit is None:
+        return True
+    training_side = sides_of(score.fit.rows) - sides_of(score.rows)
+    steps = (each for each in only(Learned, full_history(score.fit.features)) if each.use)
+    return any(
+        sides_of(each.rows) & training_side and not (each.fit and each.fit.node is score.fit.node) for each in steps
+    )
 
 
 def _score_kind(score: Score) -> str:

@@ -18,10 +18,11 @@ _FEWEST_ROWS, _WITNESSES = 8, 6
 class Rows:
     """The rows that the program splits. Elsewhere, -1 stands for a row that is not among them."""
 
-    def __init__(self, given: Sequence[Any], target: Array | None, cut: int | None = None) -> None:
+    def __init__(self, given: Sequence[Any], target: Array | None, cut: int | None, *, in_order: bool) -> None:
         self.size = tables.length(given[0])
         self.target = None if target is None else tables.numbers(target)[:, 0]
-        self._cut = cut  # where the scored rows start, if they were never in one table with the training rows
+        self._cut = cut  # where the scored rows start, if the split is written into the program
+        self._in_order = in_order  # nothing on the way shuffles or sorts
         self._index = next((each.index for each in given if tables.is_pandas(each) and each.index.is_unique), None)
         columns = [column for each in given for column in tables.numbers(each).T[:200]]
         columns.sort(key=lambda column: -len(np.unique(column)))
@@ -44,14 +45,23 @@ class Rows:
                     ours = guess >= 0
                     if any(tables.columns_like(matrix[ours], each[guess[ours]]) for each in self._witnesses):
                         return guess
+                return self._by_rank(matrix)
         return None
+
+    def learn_joined(self, table: Any, parts: Sequence[Any]) -> None:
+        """Takes a table to be the training rows and then the scored rows, if it starts or ends with one of `parts`."""
+        if self._cut and tables.length(table) == self.size != 2 * self._cut:
+            for side in np.split(np.arange(self.size), [self._cut]):
+                alike = (each for each in parts if tables.length(each) == len(side))
+                if any(tables.are_alike(tables.take(table, side), each) for each in alike):
+                    self._known.append((table, np.arange(self.size)))
 
     def locate(self, table: Any, *, fresh: bool = False) -> Array:
         """`fresh` says that the table may have been put together after the split, in an order of its own."""
         found = self.confirmed(table) if fresh else None
         found = self.like_known(table) if found is None else found
         found = self.confirmed(table) if found is None and not fresh else found
-        if found is None and not self._known and not fresh and tables.length(table) == self.size:
+        if found is None and self._in_order and not (fresh or self._cut) and tables.length(table) == self.size:
             found = np.arange(self.size)
         if found is None:
             raise Refusal("the rows that the step reads could not be matched with the rows that are split")
@@ -66,6 +76,16 @@ class Rows:
                 return found[places]
         same = same or [found for _, found in self._known if len(found) == tables.length(table)]
         return same[0] if same else None
+
+    def _by_rank(self, matrix: Array) -> Array | None:
+        """For rows that were rescaled and then shuffled: one column's ranks give the order, and another confirms it."""
+        for key in self._keys[:2] if len(matrix) == self.size and matrix.shape[1] > 1 else ():
+            for column in range(min(matrix.shape[1], _WITNESSES * 5)):
+                guess = np.argsort(key)[np.argsort(np.argsort(matrix[:, column]))]
+                others = np.delete(matrix[:, :200], column, axis=1)
+                if any(tables.columns_like(others, each[guess]) for each in self._witnesses[:3] if each is not key):
+                    return guess
+        return None
 
     def _guesses(self, table: Any, matrix: Array) -> Iterator[Array]:
         count = len(matrix)

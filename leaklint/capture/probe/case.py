@@ -11,6 +11,7 @@ from . import tables
 from .alignment import Rows
 from .checkpoint import held_at, holdings
 from .contract import Refusal
+from .handmade import HandMade, folds_of
 from .hooks import Call
 from .recording import Recording
 from .slicing import set_random_state
@@ -18,6 +19,7 @@ from .splitting import Fold, Splitting
 from .tables import Array
 
 FEATURES, TARGET = (0, "X", "x"), (1, "y")
+_REORDERING = {"choice", "merge", "permutation", "sample", "shuffle", "sort", "sort_index", "sort_values", "sorted"}
 
 
 class Holder(NamedTuple):
@@ -43,6 +45,7 @@ class Case:
         self.scored = features_in(calls["score"] if self.watch.score == "model" else calls.get("predict"))
         self.truth_second = self.watch.truth_second
         self.target: Array | None = None
+        self.rejoined: HandMade | None = None
         if self.splitting is not None and self.splitting.size:
             set_random_state(recording.states[self.role])
             recorded = [Fold(*map(np.asarray, each)) for each in recording.results.get("folds", ())]
@@ -54,8 +57,40 @@ class Case:
             self.given = [tables.stack([self.trained, self.scored])]
             self.folds = [Fold(np.arange(cut), np.arange(cut, tables.length(self.given[0])))]
             self.target = self._target(None, tables.length(self.given[0]))
+            self._rejoin()
         else:
             raise Refusal("neither the split nor the model was given its rows as arrays, frames or lists")
+
+    def _rejoin(self) -> None:
+        recording, drawn, (train, test) = self.recording, self.watch.drawn, self.folds[0]
+        fit, folds = recording.calls["fit"], folds_of(self.given[0], recording.turns)
+        is_pooled = tables.length(self.truth_and_answer(recording.calls["score"])[0]) != len(test)
+        can_be_cloned = hasattr(fit.owner, "get_params") and len(fit.args) + len(fit.keywords) == 2
+        if self.watch.rejoinable and can_be_cloned and (folds or (drawn == "at random" and not is_pooled)):
+            if self.target is None and recording.checkpoint:
+                self.target = self._labels_beside(train, fit.get(*TARGET))
+            if self.target is not None:
+                self.folds = folds or self.folds
+                self.rejoined = HandMade(self.folds, shuffled=drawn != "by value")
+                self.kind = "cv"
+                return
+        if is_pooled and self.watch.repair:
+            raise Refusal("the folds are made by hand and pooled, and their rows could not be told apart")
+
+    def _labels_beside(self, train: Array, fitted: Any) -> Array | None:
+        """The labels of all rows, from a variable whose training rows hold what the model was fitted to."""
+        holders = self.holders
+        del self._aligned  # it knew no labels
+        for _, table, rows in holders:
+            if sorted(rows) == list(range(tables.length(self.given[0]))):
+                named = [
+                    table[name] for name in self.watch.targets if name in tables.column_names(table) and table.ndim == 2
+                ]
+                for each in [table] if tables.width(table) == 1 else named:
+                    target = tables.labels(each)[np.argsort(rows)]
+                    if tables.are_alike(target[train], fitted):
+                        return target
+        return None
 
     def truth_and_answer(self, call: Call) -> tuple[Any, Any]:
         """From a metric's arguments, or the labels alone from a model's own scoring."""
@@ -78,11 +113,11 @@ class Case:
             if [tables.are_alike(each, expected) for each in pair] == [False, True]:
                 self.truth_second, pair = not self.truth_second, pair[::-1]
         truth = tables.labels(pair[0])
-        if len(truth) == size and given is None:
+        if len(truth) == size and given is None and self.splitting is not None:
             return truth
-        if given is None and (tables.length(fitted), len(truth)) == (len(train), len(test)):
-            if len(train) + len(test) == size and tables.labels(fitted).ndim == truth.ndim:
-                return np.concatenate([tables.labels(fitted), truth])[np.argsort(np.concatenate([train, test]))]
+        is_whole = (tables.length(fitted), len(truth), size) == (len(train), len(test), len(train) + len(test))
+        if given is None and is_whole and tables.labels(fitted).ndim == truth.ndim:
+            return np.concatenate([tables.labels(fitted), truth])[np.argsort(np.concatenate([train, test]))]
         named = [name for name in self.watch.targets if name in tables.column_names(self.given[0])]
         given = self.given[0][named[0]] if given is None and len(named) == 1 else given
         return None if given is None else tables.labels(given)
@@ -91,14 +126,16 @@ class Case:
     def _aligned(self) -> tuple[Rows, list[Holder]]:
         recording, learns = self.recording, self.recording.calls.get("learns")
         if self.watch.repair == "resampler" and learns:  # the split is of other rows, which the step made
-            rows = Rows([learns.get(*FEATURES)], tables.labels(learns.get(*TARGET)))
+            rows = Rows([learns.get(*FEATURES)], tables.labels(learns.get(*TARGET)), None, in_order=True)
         else:
-            rows = Rows(self.given, self.target, None if self.splitting else len(self.folds[0].train))
+            cut = None if self.splitting else len(self.folds[0].train)
+            rows = Rows(self.given, self.target, cut, in_order=not recording.dependencies.mention(_REORDERING))
         assert recording.checkpoint is not None
         held = {id(value): (path, value) for path, value in holdings(recording.checkpoint.spaces)}.values()
         found = [(path, table, rows.learn(table)) for path, table in held]
-        for table in (*(learns.everything() if learns else ()), *recording.tables_at_fit):
-            rows.learn(table)
+        for table in (*(learns.everything() if learns else ()), *(() if self.splitting else recording.in_sight)):
+            if rows.learn(table) is None:
+                rows.learn_joined(table, [value for _, value in held])
         # A column of labels may confirm nothing by itself, and yet lie beside a table that does.
         found = [(p, t, rows.like_known(t) if at is None and tables.length(t) else at) for p, t, at in found]
         return rows, [Holder(*each) for each in found if each[2] is not None]
@@ -107,10 +144,14 @@ class Case:
     def rows(self) -> Rows:
         return self._aligned[0]
 
+    @property
+    def holders(self) -> list[Holder]:
+        return self._aligned[1]
+
     def column(self, name: Any) -> Array | None:
         """A named column of any frame that holds all of the rows, as numbers."""
         frames = [(each, np.arange(self.rows.size)) for each in self.given]
-        for frame, rows in (*frames, *((each.table, each.rows) for each in self._aligned[1])):
+        for frame, rows in (*frames, *((each.table, each.rows) for each in self.holders)):
             if name is not None and name in tables.column_names(frame) and len(set(rows) - {-1}) == self.rows.size:
                 values = np.empty(self.rows.size)
                 values[rows[rows >= 0]] = tables.numbers(frame[name] if frame.ndim == 2 else frame)[rows >= 0, 0]
@@ -118,20 +159,22 @@ class Case:
         return None
 
     def times(self) -> Array | None:
-        frames = [each.table for each in self._aligned[1] if tables.is_pandas(each.table) and each.table.ndim == 2]
+        frames = [each.table for each in self.holders if tables.is_pandas(each.table) and each.table.ndim == 2]
         dated = [name for frame in frames for name, kind in frame.dtypes.items() if kind.kind == "M"]
         return self.column(dated[0]) if dated else None
 
     @cached_property
     def labelled(self) -> list[tuple[Holder, list[int]]]:
         """Each variable that holds the labels, or what they are made from, with those columns."""
-        found, target = [], self.rows.target
-        for holder in self._aligned[1] if target is not None else ():
+        found: list[tuple[Holder, list[int]]] = []
+        if (target := self.rows.target) is None:
+            return found
+        for holder in self.holders:
             names, ours = tables.column_names(holder.table), holder.rows >= 0
             columns = [index for index, name in enumerate(names) if name is not None and name in self.watch.targets]
             if not tables.is_sparse(holder.table) and not isinstance(holder.table, (tuple, range)):
                 try:
-                    alike = tables.columns_like(tables.numbers(holder.table)[ours], target[holder.rows[ours]])  # type: ignore[index]
+                    alike = tables.columns_like(tables.numbers(holder.table)[ours], target[holder.rows[ours]])
                 except (TypeError, ValueError):
                     continue
                 columns = sorted({*columns, *alike}) if self.watch.repair == "column" else columns or alike

@@ -31,9 +31,11 @@ class Watch(NamedTuple):
     score: str  # `metric` of truth and predictions, a `model`'s own, `cv`, or `search`
     repair: str = ""  # a name in `repairs.REPAIRS`; with none, the data is only inspected
     targets: tuple[str, ...] = ()  # the columns that the target is made from
-    column: str | None = None  # the column of groups, or the one that holds the target
+    columns: tuple[str, ...] = ()  # the column of groups, or those that hold the target
     truth_second: bool = False  # the code seems to give the predictions first
     timed: bool = False
+    rejoinable: bool = False  # nothing learns from rows between a `fixed` split and the model
+    drawn: str = "in order"  # how a `fixed` split takes its rows: also `at random`, or `by value` of a column
 
 
 def watch_from(fields: Message) -> Watch:

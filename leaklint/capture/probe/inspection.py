@@ -23,7 +23,7 @@ _WORDS_IN_A_SENTENCE = 5
 def inspect(case: Case) -> list[Message]:
     found: dict[str, Message] = {}
     for X, y, folds in _views(case):
-        for each in (_identical_rows(X, folds), _telling_column(X, y, timed=case.watch.timed)):
+        for each in (_identical_rows(X, folds), _telling_column(X, y, case)):
             if each:
                 found.setdefault(each["kind"], each)
     return list(found.values())
@@ -76,24 +76,29 @@ def _identical_rows(X: Any, folds: list[Fold]) -> Message:
 
 def _log_chance(X: Any, keys: Array, rows: Array) -> Array:
     """Of drawing each of these rows, if the columns were independent. Rows of a few small codes coincide anyway."""
-    copies, total, counted = np.bincount(keys)[keys[rows]], np.zeros(len(rows)), set()
-    matrix = tables.numbers(X)
-    for position, column in enumerate(matrix.T):
+    size, matrix = len(keys), tables.numbers(X)
+    copies, total = np.bincount(keys)[keys[rows]], np.zeros(len(rows))
+    joint, expected = np.zeros(size, dtype=int), 1.0  # the columns so far, and how often two rows should agree in all
+    for column in matrix.T:
         levels = tables.codes(column)
-        _, first, sizes = np.unique(levels, return_index=True, return_counts=True)
-        # Columns made from one coarse column, such as its square, are no further evidence.
-        pattern = first[levels].tobytes() if len(sizes) < 0.3 * len(keys) else position
-        if pattern not in counted:
-            counted.add(pattern)
-            others = sizes[levels[rows]] - np.minimum(copies, 2)
-            total += np.log((others + 0.05) / len(keys))
+        sizes, finer = np.bincount(levels), tables.codes((joint * size + levels).astype(float))
+        # A coarse column that follows from others, as their product does, is no evidence while they agree by chance.
+        if len(sizes) < 0.3 * size and finer.max() == joint.max() and _agreement(joint) < 3 * expected:
+            continue
+        joint, expected = finer, expected * _agreement(levels)
+        total += np.log((sizes[levels[rows]] - np.minimum(copies, 2) + 0.05) / size)
     if matrix.shape[1] == 1 and not tables.is_sparse(X):
         words = np.array([len(str(each).split()) for each in tables.labels(tables.take(X, rows))])
         total[(words >= _WORDS_IN_A_SENTENCE) & (copies < 0.05 * len(keys))] = -np.inf
     return total
 
 
-def _telling_column(X: Any, y: Array | None, *, timed: bool) -> Message:
+def _agreement(levels: Array) -> float:
+    sizes = np.bincount(levels)
+    return float((sizes * (sizes - 1.0)).sum() / (len(levels) * (len(levels) - 1)))
+
+
+def _telling_column(X: Any, y: Array | None, case: Case) -> Message:
     if y is None or y.ndim != 1 or len(y) < _FEWEST_ROWS or tables.width(X) < 2:
         return None
     some = np.random.RandomState(0).permutation(len(y))[:_MOST_ROWS]
@@ -112,7 +117,7 @@ def _telling_column(X: Any, y: Array | None, *, timed: bool) -> Message:
             "balanced_accuracy",
             _NEARLY_ALL_RIGHT,
         )
-    elif timed:
+    elif case.watch.timed:
         return None  # yesterday's level rightly predicts today's
     else:
         scores, metric, limit = [_explained(each, target) for each in matrix.T], "r2", _NEARLY_ALL_EXPLAINED
@@ -120,13 +125,25 @@ def _telling_column(X: Any, y: Array | None, *, timed: bool) -> Message:
     if scores[best] < limit:
         return None
     name = tables.column_names(X)[best]
+    name = _name_before(matrix[:, best], some, len(y), case) if name is None else name
     return {
         "kind": "near-perfect-column",
         "column": best if name is None else str(name),
-        "title": tables.column_title(X, best),
+        "title": tables.column_title(X, best) if name is None else f"`{name}`",
         "metric": metric,
         "score": float(scores[best]),
     }
+
+
+def _name_before(values: Array, rows: Array, size: int, case: Case) -> Any:
+    """An array's column has lost its name. A frame of the same rows may still have it, on another scale."""
+    found = []
+    for frame in case.recording.in_sight:
+        if tables.is_pandas(frame) and frame.ndim == 2 and len(frame) == size:
+            columns = zip(frame.columns, tables.numbers(frame.iloc[rows]).T)
+            found += [(_explained(each, values), name not in case.watch.targets, name) for name, each in columns]
+    match, _, name = max(found, key=lambda each: (round(each[0], 9), each[1]), default=(0, False, None))
+    return name if match > 0.999 else None
 
 
 def _recall(column: Array, classes: Array) -> float:

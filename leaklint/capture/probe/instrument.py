@@ -17,7 +17,7 @@ from .contract import Site
 
 HOOKS = "__leaklint__"
 PREDICTS = 0  # the one number that all calls of the methods below share
-_PREDICTIONS = ("predict", "predict_proba", "decision_function")
+_PREDICTIONS = ("predict", "predict_proba", "decision_function", "score_samples")
 # Any other method call that stands alone, such as `to_csv` or `plot`, is taken to leave its object as it was.
 _CHANGE_OWNER = frozenset(
     [
@@ -55,6 +55,7 @@ _CHANGE_ARGUMENT = frozenset(["copyto", "fill_diagonal", "heappush", "place", "p
 _COMPILERS = ("jit", "vectorize", "stencil")  # these decorators read the function's bytecode
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _OWN_SCOPE = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_ITSELF = (ast.Name, ast.Call)  # `self.method()` and `super().method()`, but not `self.frame.to_csv()`
 _BLOCKS = ("body", "orelse", "finalbody")
 
 
@@ -104,6 +105,8 @@ class Instrumenter:
         self.scopes: list[Scope] = []
         self.calls: list[set[Site]] = [set()]
         self.homes: dict[Site, Statement] = {}
+        self._cell: int | None = None
+        self._here: list[Site] = []  # the sites in the cell that is being compiled
 
     def compile(self, code: str, filename: str, scope: Scope, cell: int | None) -> CodeType:
         tree = ast.parse(code, filename)
@@ -279,6 +282,3 @@ def _changed_by(call: ast.Call, *, stands_alone: bool) -> set[str]:
     if stands_alone and _root(call) & {"self", "super"} and isinstance(getattr(call.func, "value", None), _ITSELF):
         changed.add("self")
     return changed | _root(call) if name in _CHANGE_OWNER or "inplace" in keywords else changed
-
-
-_ITSELF = (ast.Name, ast.Call)  # `self.method()` and `super().method()`, but not `self.frame.to_csv()`

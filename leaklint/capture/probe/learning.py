@@ -26,6 +26,10 @@ _AS_CLASSES = {
 _COUNTS = ("count", "size", "nunique", "sum")
 
 
+class EmptyColumn(Refusal):
+    """Names a column that has nothing to learn its fill from."""
+
+
 def as_step(call: Call) -> None:
     """Turns a function such as `scale(X)` into the `fit_transform` of its class."""
     if call.name in _AS_CLASSES and not hasattr(call.owner, "fit"):
@@ -52,10 +56,10 @@ def learn_from(call: Call, allowed: Chooser, *, fills: bool, by_class: bool) -> 
     if not given:
         raise Refusal(f"`{call.name}` is not given its rows as an array, a frame or a list")
     table = max(given, key=lambda each: (hasattr(each, "shape"), tables.length(each)))
-    if call.name in ("corrcoef", "cov") and tables.length(table) < tables.width(table) and len(given) == 1:
-        if call.keywords.get("rowvar", True) and table is not call.owner:
-            call.args[0] = table[:, allowed(table.T)]
-            return
+    if call.name in ("corrcoef", "cov") and call.keywords.get("rowvar", True) and table is not call.owner:
+        mask = allowed(np.transpose(given[0]))  # NumPy takes each variable as a row
+        call.args = [np.asarray(each)[..., mask] if tables.length(each) else each for each in call.args]
+        return
     mask, size = allowed(table), tables.length(table)
     seen, rest = np.flatnonzero(mask), np.flatnonzero(~mask)
     if fills:
@@ -101,7 +105,7 @@ def _require_observed(table: Any, seen: Array) -> None:
         cells = tables.take(table, seen)
         gaps = np.asarray(cells.isna()) if tables.is_pandas(cells) else np.isnan(tables.numbers(cells))
         for position in np.flatnonzero(gaps.reshape(len(seen), tables.width(table)).all(axis=0))[:1]:
-            raise Refusal(f"column {tables.column_title(table, position)} has no observed value in the training rows")
+            raise EmptyColumn(tables.column_title(table, position))
 
 
 def _by_group(call: Call, mask: Array, *, by_class: bool) -> None:

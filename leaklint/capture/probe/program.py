@@ -6,6 +6,7 @@ import builtins
 import os
 import sys
 import traceback
+from collections.abc import Iterator
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import CodeType, ModuleType
 from typing import Any
@@ -16,7 +17,7 @@ from .instrument import HOOKS, Scope
 
 
 class _Nothing:
-    """Stands for IPython's shell, so that the magics of an exported notebook do nothing."""
+    """Stands for IPython's shell, whose commands do not run."""
 
     def __getattr__(self, name: str) -> Any:
         return lambda *_, **__: None
@@ -29,7 +30,7 @@ class Program:
         self.spaces: dict[str, dict[str, Any]] = {}  # each file's globals
         self._order, self._hooks = order, hooks
         self._files = {os.path.realpath(path): path for path in order["files"]}
-        self._compiled: dict[str, list[CodeType]] = {}
+        self._compiled: dict[str, tuple[Scope, dict[int | None, CodeType]]] = {}
         self._places: dict[str, tuple[str, int | None]] = {}
         self._names: dict[str, str] = {}
 
@@ -77,15 +78,15 @@ class Program:
         own = [(*self._places[name], line) for name, line in lines if name in self._places]
         return {"type": type(error).__name__, "text": text, "place": own[-1] if own else None}
 
-    def _codes(self, path: str) -> list[CodeType]:
-        if path not in self._compiled:
-            scope, codes = Scope(path), []
-            for cell, code in self._order["files"][path]:
+    def _codes(self, path: str) -> Iterator[CodeType]:
+        """Cell by cell, so that the cells above a broken one run."""
+        scope, codes = self._compiled.setdefault(path, (Scope(path), {}))
+        for cell, code in self._order["files"][path]:
+            if cell not in codes:
                 filename = path if cell is None else f"{path}:cell {cell}"
                 self._places[filename] = path, cell
-                codes.append(self._hooks.index.compile(code, filename, scope, cell))
-            self._compiled[path] = codes
-        return self._compiled[path]
+                codes[cell] = self._hooks.index.compile(code, filename, scope, cell)
+            yield codes[cell]
 
     def _run_magic(self, name: str) -> None:
         found = (self._files.get(os.path.realpath(name + ending)) for ending in ("", ".py", ".ipynb"))

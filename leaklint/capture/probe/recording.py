@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
-from .checkpoint import Checkpoint, copied
+from .checkpoint import Checkpoint, copied, holdings
 from .contract import Site, Watch
 from .hooks import Call, Hooks
 from .instrument import Statement
@@ -31,11 +32,12 @@ class Recording:
         self.states: dict[str, tuple[Any, Any]] = {}  # of the global random generators, before each call
         self.scores = 0
         self.learned = 0
-        self.tables_at_fit: list[Any] = []
+        self.in_sight: list[Any] = []  # the tables among the variables when the model is fitted
+        self.turns: list[Any] = []  # the rows that each fit goes on to predict, in a loop that is written by hand
+        self._fitted = False
         self._starts: dict[Statement, list[Site]] = {}
         self._known = 0
         self._is_open = True
-        self._frame: FrameType | None = None
 
     def on_statement(self, statement: Statement, frame: FrameType) -> bool:
         if self._is_open and self.watch.repair:
@@ -45,7 +47,6 @@ class Recording:
                     self.dependencies.note(earlier, at)
             if self.checkpoint is not None:
                 self.dependencies.note(statement, frame)
-                self._frame = frame
         return True
 
     def _is_start(self, statement: Statement, frame: FrameType) -> bool:
@@ -60,17 +61,30 @@ class Recording:
         return any(self.hooks.is_meant(site, frame) for site in self._starts.get(statement, ()))
 
     def on_call(self, sites: list[Site], call: Call) -> None:
+        if self.watch.rejoinable:
+            self._note_turn(roles(sites, self.watch), call, predicts=not sites)
         if not self._is_open:
             return
         if not sites and "fit" in self.calls and "predict" not in self.calls:
             self.calls["predict"] = kept(call)
         for role in roles(sites, self.watch):
-            self.learned += role == "learns"
+            self.learned += role == "learns" and "predict" not in self.calls
             self.scores += role == "score"
             if role not in self.calls or (role == "split" and not {"fit", "score"} & set(self.calls)):
                 self._keep(role, call)
             if role == "score" and self.watch.repair != "choice":
-                self._is_open, self._frame = False, None
+                self._is_open = False
+
+    def _note_turn(self, played: list[str], call: Call, *, predicts: bool) -> None:
+        if "fit" in played:
+            self._fitted = True
+        elif self._fitted and (predicts or ("score" in played and self.watch.score == "model")):
+            rows = call.get(0, "X")
+            count = sum(each.shape[0] for each in self.turns[1:])
+            trained: Any = self.calls["fit"].get(0, "X") if "fit" in self.calls else None
+            if hasattr(rows, "shape") and hasattr(trained, "shape") and count < trained.shape[0]:
+                self.turns.append(copied(rows))
+            self._fitted = False
 
     def _keep(self, role: str, call: Call) -> None:
         if role == "score" and isinstance(call.keywords.get("cv"), Iterator):
@@ -78,8 +92,10 @@ class Recording:
         self.states[role] = state = random_state()
         self.calls[role] = kept(call)
         set_random_state(state)
-        if role == "fit" and self._frame and self.watch.split == "fixed":
-            self.tables_at_fit = [each for each in self._frame.f_locals.values() if hasattr(each, "shape")]
+        if role == "fit" or (role == "score" and "fit" not in self.calls):
+            frames = [frame for _, frame in self.hooks.stack(sys._getframe())]
+            spaces = dict(enumerate(frame.f_locals for frame in frames))
+            self.in_sight = [each for _, each in holdings(spaces) if hasattr(type(each), "shape")]
         if role == "split" and self.watch.split == "folds":
             call.then.append(lambda folds: iter(self.results.setdefault("folds", list(folds))))
             self.results.pop("folds", None)

@@ -178,7 +178,7 @@ class BlankColumn(Repair):
         X, y = call.get(*FEATURES), call.get(*TARGET)
         if not tables.length(X) or not tables.length(y) or tables.is_sparse(X):
             raise Refusal("the model is not given its rows as a dense array or a frame")
-        named = [index for index, name in enumerate(tables.column_names(X)) if name and name == self.case.watch.column]
+        named = [index for index, name in enumerate(tables.column_names(X)) if name in self.case.watch.columns]
         self.columns = sorted({*named, *tables.columns_like(tables.numbers(X), tables.numbers(y)[:, 0])})
         if not self.columns:
             raise Refusal("the target is mixed into several of the model's columns, so no one column can be dropped")
@@ -186,8 +186,8 @@ class BlankColumn(Repair):
         self.predict(call)
 
     def predict(self, call: Call) -> None:
-        X = call.get(*FEATURES)
-        X = X.copy() if tables.is_pandas(X) else np.array(X)
+        given = call.get(*FEATURES)
+        X: Any = given.copy() if tables.is_pandas(given) else np.array(given)
         for column in self.columns:
             (X.iloc if tables.is_pandas(X) else X)[:, column] = self._constants[column]
         call.put(X, *FEATURES)

@@ -47,7 +47,9 @@ class Rerun:
         self.target: Array | None = None
         self.seen: dict[str, Any] = {}  # the first features for each role
         self.model: Any = None
-        self._skipped, self._asked = skipped, None
+        self._skipped = skipped
+        self._asked: Call | None = None
+        self._trained: Any = None
         self._states = dict(case.recording.dependencies.random_states)
         self._learned = False
 
@@ -100,7 +102,7 @@ class Rerun:
     def _cut(self, call: Call) -> tuple[Splitting, list[Fold]]:
         splitting = Splitting(self.case.kind, call)
         if self.folds is None:
-            set_random_state(self.case.recording.states[self.case.role])
+            set_random_state(self.case.recording.states.get(self.case.role, (None, None)))
             self.folds = splitting.cut(self.wish.seed if self.wish.reshuffle else None)
         if max(side.max() for fold in self.folds for side in fold) >= splitting.size:
             raise Refusal("the number of rows that are split depends on what the step learns")
@@ -124,7 +126,15 @@ class Rerun:
     def _predicts(self, call: Call) -> None:
         self.seen.setdefault("predict", copied(call.get(*FEATURES)))
         self.repair.predict(call)
-        self._asked = call  # type: ignore[assignment]
+        self._asked = call
+        if self.case.rejoined and self.case.target is not None:
+            donors = self.wish.donors
+            y = self.case.target if donors is None else self.case.target[donors]
+            if not tables.are_alike(y[: tables.length(self._trained)], self._trained):
+                raise Refusal("which rows the hand-made split holds out depends on the labels")
+            X = tables.stack([self.seen["fit"], self.seen["predict"]])
+            self.answers.append(self._cross_validate(Call(None, (self.model, X, y), {"cv": self.case.rejoined})))
+            raise _Scored
 
     def _score(self, call: Call) -> None:
         watch = self.case.watch
@@ -155,7 +165,7 @@ class Rerun:
             answer["given"] = answer["given"][test] if len(answer["given"]) == self._size else answer["given"]
         if len(truth) != len(answer["given"]):
             raise Refusal("the scored labels and the predictions differ in number")
-        trained = getattr(self, "_trained", None)
+        trained = self._trained
         if not tables.length(trained) and self.target is not None and self.folds:
             trained = self.target[self.folds[0].train]
         return {**answer, "truth": truth, "trained": tables.labels(trained) if tables.length(trained) else truth}

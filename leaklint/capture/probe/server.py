@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import atexit
-import contextlib
 import json
 import os
 import queue
 import signal
-import sys
 import threading
-import warnings
 from typing import IO, Any
 
+from .containment import contained
 from .contract import Message, Refusal, watch_from
 from .hooks import Hooks
 from .instrument import Instrumenter
@@ -41,11 +38,14 @@ def serve(inward: int, outward: int) -> None:
     if os.getpid() != pid:  # the program forked, and this is its child
         return
     hooks.listeners = []
-    _silence()
     _send(replies, {"failure": failure, "reached": [list(each.calls) for each in recordings]})
+    left = [(space, dict(space)) for space in program.spaces.values()]
     desk = _Desk(recordings, program)
     while (request := requests.get()) is not None:
         _send(replies, desk.reply(request))
+    for space, variables in left:  # what runs at exit must find them as the program left them
+        space.clear()
+        space.update(variables)
 
 
 class _Timeout(BaseException):
@@ -64,36 +64,11 @@ def _listen(pipe: int, requests: queue.SimpleQueue[Message]) -> None:
 
 def _run(program: Program) -> Message:
     try:
-        try:
-            program.start()
-        except SystemExit as error:
-            if error.code:
-                raise
-        for thread in threading.enumerate():
-            if not thread.daemon and thread is not threading.current_thread() and _is_plain(thread):
-                thread.join()
-        atexit._run_exitfuncs()  # now, while the variables are as the program left them
+        program.start()
     except BaseException as error:
-        return program.describe(error)
+        if not isinstance(error, SystemExit) or error.code:
+            return program.describe(error)
     return None
-
-
-def _is_plain(thread: threading.Thread) -> bool:
-    """The threads of pools wait for work until Python exits."""
-    return type(thread).__module__ in ("threading", "__main__") and not thread.name.startswith("ThreadPool")
-
-
-def _silence() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        with contextlib.suppress(Exception):
-            stream.flush()
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    for number in (0, 1, 2):
-        os.dup2(nowhere, number)
-    sys.stdout = sys.stderr = os.fdopen(nowhere, "w", errors="ignore")
-    if "logging" in sys.modules:
-        sys.modules["logging"].disable()
-    warnings.simplefilter("ignore")
 
 
 def _send(pipe: IO[str], message: Message) -> None:
@@ -109,21 +84,20 @@ class _Desk:
 
     def reply(self, request: Message) -> Message:
         try:
-            return {"result": self._answer(request.pop("job"), request.pop("watch"), request)}
+            with contained():
+                return {"result": self._answer(request.pop("job"), request.pop("watch"), request)}
         except Refusal as refusal:
             return {"refusal": str(refusal)}
         except Exception as error:
             return {"error": self._program.describe(error)}
 
     def _answer(self, job: str, number: int, details: Message) -> Message:
-        from .bench import Bench, forbid_side_effects
+        from .bench import Bench
         from .case import Case
         from .inspection import inspect
 
         if job == "inspect":
             return inspect(Case(self._recordings[number]))
         if number not in self._benches:
-            if not self._benches:
-                forbid_side_effects()
             self._benches[number] = Bench(Case(self._recordings[number]))
         return getattr(self._benches[number], job)(**details)

@@ -61,6 +61,9 @@ class Dependencies:
             self._callers[statement.scope].add(caller)
             break
 
+    def mention(self, names: set[str]) -> bool:
+        return any(names & (each.reads | each.attributes) for each in self._looks)
+
     def slice(self, goals: Iterable[Statement]) -> tuple[set[Statement], set[Statement]]:
         """The statements that these need, and those that ran but are not needed."""
         needed: set[Statement] = set()

@@ -22,7 +22,8 @@ class Splitting:
 
     def __init__(self, kind: str, call: Call) -> None:
         self.kind, self.call = kind, call
-        self.model = self.splitter = self.groups = self.y = None
+        self.splitter: Any = None
+        self.model = self.groups = self.y = None
         if kind == "holdout":
             self.X = call.args[0]
             flat = [each for each in call.args[1:] if tables.width(each) == 1]
