@@ -12,6 +12,7 @@ from leaklint.flow import Trace
 
 __all__ = ["Declared", "Leak", "describe", "find_leaks"]
 
+_SUPERVISED, _UNSUPERVISED = ("LK101", "LK102"), ("LK104", "LK105", "LK106")
 _QUERIES = (
     steps.learned_from_scored_rows,
     overlap.trained_on_scored_rows,
@@ -27,9 +28,9 @@ def find_leaks(trace: Trace, declared: Declared) -> list[Leak]:
     """One leak for each cause, with the first of its gravest consequences."""
     evaluations = Evaluations(trace)
     leaks = [leak for query in _QUERIES for leak in query(evaluations, declared)]
-    # The counts that smooth a target encoding, and the mean that fills its gaps, are part of it.
-    encodings = {leak.cause for leak in leaks if leak.code == "LK102" and leak.cause}
-    leaks = [leak for leak in leaks if leak.code == "LK102" or leak.cause not in encodings]
+    # The counts that smooth a target encoding are part of it, like the other statistics in a supervised selection.
+    supervised = {leak.cause for leak in leaks if leak.code in _SUPERVISED and leak.cause}
+    leaks = [leak for leak in leaks if leak.code not in _UNSUPERVISED or leak.cause not in supervised]
     shown = [evaluations.with_part_names(_first(group)) for group in _by_cause(leaks, trace)]
     return sorted(shown, key=lambda leak: (leak.position(), leak.code))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from leaklint.checks.leak import Declared, Leak
 from leaklint.checks.scores import Evaluation, Evaluations
@@ -19,10 +20,32 @@ def trained_on_scored_rows(evaluations: Evaluations, declared: Declared) -> Iter
         if culprit := _overlapping_fit(fit, evaluation) or _trained_through_folds(fit, evaluation):
             inner = evaluations.has_untouched(stack([fit.rows, evaluation.rows]))
             yield Leak("LK201", culprit.node, evaluation.score, evaluation.split, mild=inner)
+    yield from _stepped_on_both_sides(evaluations)
     honest = {each.score.fit for each in evaluations.held_out if each.score.kind != "predicted"}
     for score in evaluations.trace.scores:
         if score.kind == "metric" and score.fit and score.fit not in honest and score.fit.model.effect != "learns":
             yield from _passed_off_as_held_out(evaluations, score, score.fit)
+
+
+def _stepped_on_both_sides(evaluations: Evaluations) -> Iterator[Leak]:
+    """A training loop that also steps on its validation batches has no other loss to report for them."""
+    for score in evaluations.trace.scores:
+        earlier = score.fit if score.kind == "training" else None
+        for side in sides_of(score.rows) if earlier else ():
+            if (
+                earlier
+                and side.held
+                and side.split.kind == "holdout"
+                and side.other() in sides_of(earlier.features.rows)
+                and score.loops[:1] == earlier.loops[:1] != ()
+            ):
+                yield Leak(
+                    "LK201",
+                    earlier.node,
+                    replace(score, kind="metric"),
+                    side.split,
+                    mild=evaluations.has_untouched(stack([score.rows, earlier.rows])),
+                )
 
 
 def _overlapping_fit(fit: Fit, evaluation: Evaluation) -> Fit | None:

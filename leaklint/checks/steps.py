@@ -92,7 +92,9 @@ def _saw_target(step: Learned, evaluation: Evaluation) -> bool:
     if any(columns & evaluation.target for columns in by_class):
         return True
     # One mean of the target is the same for every row, so only a choice or a value for each group passes it on.
-    return bool(step.inputs & evaluation.target) and (step.grouped or step.use in ("select", "resample", "encode"))
+    return bool(step.inputs & evaluation.target) and (
+        step.grouped or bool(by_class) or step.use in ("select", "resample", "encode")
+    )
 
 
 def _cause(step: Learned, trace: Trace) -> Hashable:

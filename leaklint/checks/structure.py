@@ -95,7 +95,8 @@ def future_features(evaluations: Evaluations, declared: Declared) -> Iterator[Le
     for evaluation in evaluations.held_out:
         timed = any(part.source.timed for part in evaluation.rows) or _applies(evaluation, declared.times)
         for hint in _hints(evaluation, "future", "backfill"):
-            if timed and evaluation.score.fit:
+            # A model that takes one frame finds its target in it, and that may well lie ahead.
+            if timed and (fit := evaluation.score.fit) and (fit.target or fit.model.effect == "network"):
                 yield Leak("LK303", hint.node, evaluation.score, evaluation.split)
 
 

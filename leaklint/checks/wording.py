@@ -35,7 +35,7 @@ def describe(leak: Leak) -> Finding:
     elif leak.mild and leak.code == "LK203":
         message += " (here, at least: the model is saved, and another program may test it)"
     return Finding(
-        **asdict(leak.node.place()),
+        **asdict(_head(leak.node)),
         code=leak.code,
         name=found.name,
         severity="note" if leak.mild else found.severity,
@@ -63,8 +63,14 @@ def _related(leak: Leak) -> list[Related]:
 
 
 def _head(node: ir.Node) -> Place:
-    """A definition or a loop is shown by its first line."""
+    """A definition or a loop is shown by its first line, and a link in a chain of calls from its own name."""
     place = node.place()
+    if (
+        isinstance(node, ir.Call)
+        and isinstance(node.callee, ir.Attribute)
+        and (name := node.callee.place()).end_line > place.line
+    ):
+        return replace(place, line=name.end_line, column=name.end_column - len(node.callee.name))
     if isinstance(node, ir.Stmt) and place.end_line > place.line:
         return replace(place, end_line=place.line, end_column=place.column + len(node.text().splitlines()[0]))
     return place

@@ -9,6 +9,7 @@ from leaklint.flow.effects import estimators
 from leaklint.flow.heap import join_all
 from leaklint.flow.indexing import get_item, set_item
 from leaklint.flow.machine import Machine
+from leaklint.flow.marks import Learned, Mark
 from leaklint.flow.rows import is_guessed
 from leaklint.flow.scoring import number, predictions_in, record
 from leaklint.flow.selection import length_of
@@ -104,6 +105,7 @@ def _of_table(m: Machine, table: Data, name: str, node: ir.Node) -> Value:
         return Indexer(table, positional=name.startswith("i"))
     if name in words["views"] and name not in table.columns:
         if name == "T" and table.rows:
+            table = table.map_history(lambda marks: frozenset(mark for mark in marks if not _scaled_transposed(mark)))
             return table.copy(parent=None, kind="" if table.kind == "transposed" else "transposed")
         return table.copy(parent=None, kind="" if table.kind == "opaque" else table.kind)
     if name == "shape":
@@ -121,6 +123,12 @@ def _of_table(m: Machine, table: Data, name: str, node: ir.Node) -> Value:
         # It may be a frame, or an object that holds settings and frames.
         return get_item(m, table.copy(kind=""), Const(name), node)
     return get_item(m, table, Const(name), node)
+
+
+def _scaled_transposed(mark: Mark) -> bool:
+    """`scale(X.T).T` works row by row."""
+    given = mark.fit.given if type(mark) is Learned and mark.fit and mark.use == "scale" else None
+    return isinstance(given, ir.Attribute) and given.name == "T"
 
 
 def set_attribute(m: Machine, owner: Value, name: str, value: Value, node: ir.Node) -> None:

@@ -191,6 +191,17 @@ def _map(m: Machine, call: Invocation) -> Value:
     return mapped
 
 
+def _reduce(m: Machine, call: Invocation) -> Value:
+    function, members, *results = (*call.args, Seq(), Seq())[:2] if len(call.args) < 2 else call.args
+
+    def turn(item: Value) -> bool:
+        results.append(m.call(function, Invocation(call.node, [results[-1], item])) if results else item)
+        return True
+
+    for_each(m, as_list(m, members, call.node), call.node, turn)
+    return results[-1] if results else Data()
+
+
 def _filter(m: Machine, call: Invocation) -> Value:
     seq = as_list(m, call.args[-1], call.node) if call.args else Seq()
     tests = as_data(_map(m, call))
@@ -274,6 +285,8 @@ FUNCTIONS: dict[str, Builtin] = {
     **dict.fromkeys(("os.path.join", "pathlib.Path"), _path),
     **dict.fromkeys(("copy.copy", "copy.deepcopy"), _deep_copy),
     "next": _next,
+    "functools.reduce": _reduce,
+    "open": lambda m, call: m.unknown(call.node).copy(term=hash(("open", term_of(_first(call))))),
     "slice": _slice,
     "functools.partial": _partial,
     **dict.fromkeys(

@@ -124,7 +124,7 @@ def call_method(m: Machine, receiver: Value, name: str, call: Invocation) -> Val
     if isinstance(receiver, Const):
         return (
             builtins.string_method(m, receiver.value, name, call)
-            if isinstance(receiver.value, str)
+            if isinstance(receiver.value, str) and hasattr(str, name)
             else _guess(m, call, None)
         )
     if isinstance(receiver, Seq | Dict | Indexer):
@@ -159,9 +159,7 @@ def _stand_in(value: Data, call: Invocation) -> Estimator:
 def _call_on_table(m: Machine, table: Data, name: str, call: Invocation) -> Value:
     api = m.catalog.data_methods.get(name)
     as_object = m.catalog.object_method("", name)
-    may_be_object = (
-        table.stand_in or not table.rows or is_guessed(table.rows) or (sides_of(table.rows) and table.kind == "opaque")
-    )
+    may_be_object = table.stand_in or not table.rows or is_guessed(table.rows) or table.kind == "opaque"
     if as_object and (may_be_object or api is None):
         takes_rows = any(each.rows for each in all_data(call.everything())) or any(
             isinstance(a, Instance) for a in call.args

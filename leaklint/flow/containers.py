@@ -118,7 +118,7 @@ def gathered(m: Machine, table: Data, turns: Sequence[Loop], node: ir.Node) -> D
     def own(mark: object) -> bool:
         return type(mark) is Learned and any(part.source.loop in turns or part.sides & moving for part in mark.rows)
 
-    moving = {side for side in sides_of(table.rows) if side.split.turn in turns}
+    moving = {side for side in sides_of(table.rows) if side.split.turn in turns and side.split.kind == "cut"}
     if moving and not only(Predicted, table.history()):  # all the pieces together are the table again
         table = table.copy(rows=tuple(Part(part.source, part.sides - moving) for part in table.rows))
 

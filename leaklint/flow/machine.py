@@ -45,6 +45,7 @@ class Machine(ABC):
         self.defined: dict[ir.Node, Function | Class] = {}
         self.modules: dict[ir.Module, Scope] = {}
         self.literals: dict[Value, Rows] = {}
+        self.stored: dict[Hashable, Value | None] = {}  # what the program wrote to each path
         self.files: dict[Hashable, Data] = {}
         self.taken: set[Hashable] = set()
 

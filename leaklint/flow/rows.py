@@ -58,7 +58,7 @@ class Split:
     gaps: bool = False  # a mask that is true where a value is missing
     across: bool = False  # it cuts stacked sources, and may well fall between them
     bound: tuple[int, float] | None = None  # where a cut falls, if the code shows it: a unit, and a number of them
-    turn: Loop | None = None  # the loop whose every turn cuts elsewhere
+    turn: Loop | None = None  # the loop whose every turn divides them elsewhere
     call: Invocation | None = None
     splitter: Estimator | None = None
     born: int = field(default_factory=tick)

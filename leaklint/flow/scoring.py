@@ -92,10 +92,11 @@ def rivals(marks: History, *, among_folds: bool) -> list[Score]:
 
 
 def _is_of_subgroup(score: Score) -> bool:
-    """One model's scores on several groups of rows are not candidates."""
+    """Scores on different groups or periods are not those of rival candidates."""
     fitted = score.fit.born if score.fit else 0
+    masks = [side.split for side in sides_of(score.rows) if side.split.kind == "mask"]
     return any(
-        side.split.kind == "mask" and side.split.born > score.features.born > fitted for side in sides_of(score.rows)
+        mask.born > score.features.born > fitted or (mask.turn and score.loops == (mask.turn,)) for mask in masks
     )
 
 

@@ -118,6 +118,8 @@ def _slice(m: Machine, table: Data, span: Span, node: ir.Node) -> Data:
         return add_history(_row_at(table, counters[0], node), frozenset({hint("lag", node)})).copy(
             single=counters[0].single
         )
+    if not bounds and span.step == Const(-1):
+        return table.derive(kind="" if table.kind == "reversed" else table.kind or "reversed")
     taken = table
     for bound, held in ((lower, True), (span.upper, False)):
         if bound is not None and not _is_whole_length(bound, table):

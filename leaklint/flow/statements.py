@@ -106,7 +106,7 @@ def _is_first_turn(condition: ir.Expr, body: ir.Block) -> bool:
     return not assigned_in(body).isdisjoint(operands_of(condition))
 
 
-def _contest(m: Machine, node: ir.If, condition: ir.Expr, test: Data) -> None:
+def _contest(m: Machine, node: ir.If | ir.While, condition: ir.Expr, test: Data) -> None:
     """A score that is compared with the best so far, or with a rival's, to decide what is kept."""
     scores = sorted({mark.score for mark in only(Scored, test.history())}, key=lambda score: score.born)
     assigned = assigned_in((node,))
@@ -168,7 +168,10 @@ def _for(m: Machine, node: ir.For, scope: Scope) -> Exit:
 def _while(m: Machine, node: ir.While, scope: Scope) -> Exit:
     _forget_constants(m, node.body, scope)
     with m.looping(node, "other"):
-        if operators.truth(evaluate(m, node.test, scope)) is not False:
+        test = evaluate(m, node.test, scope)
+        if as_data(test).kind == "contest":
+            _contest(m, node, node.test, as_data(test))
+        if operators.truth(test) is not False:
             run(m, node.body, scope)
     return run(m, node.orelse, scope)
 

@@ -152,7 +152,7 @@ def _beside(table: Data, lead: Data) -> Data:
 def _set_apart(block: Data) -> Data:
     """Word counts or components, beside other columns: no name that the code reads later means one of them."""
     rest = block.rest
-    if block.columns or rest is None or rest.copies:
+    if block.columns or rest is None:
         return block
     made = any(mark.use == "fit" and mark.fit for mark in only(Learned, rest.history))
     return block.derive(columns={f"?{block.born}": rest}, rest=None) if made else block

@@ -73,6 +73,7 @@ Kind = Literal[
     "carried",
     "transposed",
     "present",
+    "reversed",
 ]
 
 

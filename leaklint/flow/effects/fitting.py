@@ -7,7 +7,7 @@ from collections.abc import Callable
 from leaklint.flow import columns
 from leaklint.flow.effects.statistics import STEP_USES, learns_nothing
 from leaklint.flow.machine import Machine
-from leaklint.flow.marks import Chosen, History, Learned, Mark, Predicted, Use, only, settle
+from leaklint.flow.marks import Chosen, History, Learned, Mark, Predicted, Use, hint, only, settle
 from leaklint.flow.rows import overlap
 from leaklint.flow.tables import add_history, as_data, blur, flatten, history_of, is_aggregate, side_by_side
 from leaklint.flow.trace import Fit
@@ -21,6 +21,7 @@ from leaklint.flow.values import (
     Fitted,
     Instance,
     Invocation,
+    Method,
     Value,
 )
 
@@ -162,6 +163,8 @@ def _transformed(m: Machine, step: Estimator, call: Invocation, table: Data) -> 
     if step.effect == "wraps-function":
         function = step.call.get("function")
         return as_data(m.call(function, call.with_args(table.derive()))) if function else table.derive()
+    if step.has("windows"):
+        return table.derive(marks=table.marks | {hint("lag", call.node)})
     fit = step.fit or _prefit(step)
     if fit is None or step.effect in ("row-wise", "unseen") or learns_nothing(step.call):
         return table.derive() if step.api else blur(table)
@@ -174,7 +177,7 @@ def _transformed(m: Machine, step: Estimator, call: Invocation, table: Data) -> 
         return kept.derive(marks=kept.marks | marks)
     if use in ("scale", "impute", "encode") or step.has("keeps-columns"):
         return add_history(table, marks).derive()
-    return add_history(flatten(blur(table)), marks)
+    return add_history(flatten(table), marks)
 
 
 def _prefit(step: Estimator) -> Fit | None:
@@ -206,5 +209,24 @@ def by_columns(union: Estimator, call: Invocation, table: Data, apply: Callable[
 
 
 def predict(m: Machine, model: Estimator, call: Invocation, features: Data, given: Value | None = None) -> Data:
-    mark = Predicted(call.node, model, model.fit, features, features.rows, call.expression(given))
+    mark = Predicted(
+        call.node, model, model.fit or _fit_of_same_layers(m, model), features, features.rows, call.expression(given)
+    )
     return Data(features.rows, rest=Column(history=frozenset({mark})), order=features.order, single=features.single)
+
+
+def _fit_of_same_layers(m: Machine, part: Estimator) -> Fit | None:
+    """A network that is built on another's input shares its trained layers, as an autoencoder's encoder does."""
+    start = next(iter(part.call.everything()), None) if part.effect == "network" else None
+    if isinstance(start, Method) and isinstance(start.receiver, Estimator):
+        return start.receiver.fit
+    if not isinstance(start, Data):
+        return None
+    return next(
+        (
+            fit
+            for fit in reversed(m.trace.fits)
+            if fit.model.effect == "network" and start in fit.model.call.everything()[:1]
+        ),
+        None,
+    )

@@ -83,7 +83,7 @@ def mix(m: Machine, call: Invocation) -> Value:
     if call.has("new-names") and mixed.rest is None:
         # The new columns outlive the old ones, which are usually dropped next.
         mixed = flatten(mixed) if mixed.name else mixed.derive(rest=maybe(mixed).merged())
-    term = hash((call.name, *map(term_of, call.args)))
+    term = hash((call.name, *map(term_of, call.everything())))
     return (mixed if call.has("plain") else blur(mixed)).copy(term=term)
 
 

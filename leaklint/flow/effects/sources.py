@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
 from leaklint.flow.containers import map_data
+from leaklint.flow.effects.fitting import clone
 from leaklint.flow.iteration import as_list
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import Hint, Predicted, hint
@@ -36,22 +39,15 @@ def read(m: Machine, call: Invocation) -> Value:
         return path.derive(columns={}, rest=RAW)
     if call.has("record") and m.loops:
         return Data(m.new_rows(call.node, "read"), rest=RAW, single=m.loops[-1])
-    others = sorted(
-        (name, str(term_of(value))) for name, value in call.keywords.items() if name in m.catalog.words["row-options"]
-    )
-    others += [
-        ("", str(term_of(arg)))
-        for arg in call.args[1:]
-        if not as_data(arg).history() and (isinstance(arg, Const) or as_data(arg).rows or as_data(arg).term)
-    ]
-    key = (path.value, tuple(others)) if isinstance(path, Const) and not call.has("parts") else None
-    if key in m.files:
-        table = m.files[key].derive()
+    if (stored := m.stored.get(term_of(path))) and not isinstance(stored, Data):
+        return clone(stored)
+    key = _file_key(m, call)
+    if isinstance(stored, Data) or key in m.files:
+        table = (stored if isinstance(stored, Data) else m.files[key]).derive()
     else:
         table = Data(m.new_rows(call.node, "read"), rest=RAW)
         table.rows[0].source.call = call
-        if key:
-            m.files[key] = table.derive()
+        m.files[key] = table.derive()
     if (subset := call.keywords.get("subset")) and "validation_split" in call.keywords and "seed" in call.keywords:
         table = _subset_of_folder(m, call, table, held=subset == Const("validation"))
     if call.get("dates") or call.has("timed"):
@@ -60,6 +56,19 @@ def read(m: Machine, call: Invocation) -> Value:
         return Seq((table, table.derive(columns={"target": _LABELS}, rest=None)))
     hints = frozenset() if m.trace.fits else frozenset({Hint("read", call.node)})
     return table.copy(marks=table.marks | hints, kind="opaque" if call.has("parts") else "")
+
+
+def _file_key(m: Machine, call: Invocation) -> Hashable:
+    """Equal for two calls that read the same rows."""
+    path = call.get("path")
+    if path is None:
+        return tick()
+    if not isinstance(path, Const) or call.has("parts"):
+        return call.node, *map(term_of, call.everything()), tick() if m.loops else 0
+    options = sorted((name, value) for name, value in call.keywords.items() if name in m.catalog.words["row-options"])
+    # A transform or other object among the arguments changes what the rows look like, and not which they are.
+    given = [arg for arg in call.args[1:] if isinstance(arg, Const) or as_data(arg).rows or as_data(arg).term]
+    return path.value, *((name, term_of(value)) for name, value in options), *map(term_of, given)
 
 
 def _subset_of_folder(m: Machine, call: Invocation, table: Data, *, held: bool) -> Data:
@@ -107,8 +116,12 @@ def save(m: Machine, call: Invocation) -> Value:
     if any(holds_model(value) for value in saved):
         m.trace.saved_models.append(tick())
     table, path = call.get("data"), call.get("path")
-    if isinstance(table, Data) and table.rows and isinstance(path, Const):
-        m.files[path.value, ()] = table.derive()
+    if path is not None and (
+        isinstance(table, Estimator) or (isinstance(table, Data) and table.rows and not is_guessed(table.rows))
+    ):
+        # Several objects written to one open file are read back in an order that we do not follow.
+        again = not isinstance(path, Const) and term_of(path) in m.stored
+        m.stored[term_of(path)] = None if again else clone(table)
     for value in saved:
         escape(m, value, call.node)
     return NONE

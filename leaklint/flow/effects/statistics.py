@@ -201,7 +201,7 @@ def _over_time(table: Data, call: Invocation, *, future: bool) -> Data:
         part.source.timed = True
     if not table.rows or table.single:
         return table.derive()
-    evidence = frozenset({hint("future" if future else "lag", call.node)})
+    evidence = frozenset({hint("future" if future != (table.kind == "reversed") else "lag", call.node)})
     own = f"@{hash(call.node)}"
     moved = table.map_columns(
         lambda c: Column(frozenset(name + own for name in c.origins), frozenset(), c.history | evidence)
