@@ -137,6 +137,8 @@ def labels_of(table: Data) -> Data:
     marks = frozenset(mark._replace(use=None) for mark in table.marks if type(mark) is Learned and mark.use == "select")
     if not table.rows:
         return Data(rest=Column(history=table.history()), kind="labels")
+    if table.name:  # one column has no columns, so this is a frame that was held under a name
+        return Data(marks=marks, kind="labels")
     names = table.map_columns(lambda c: Column(frozenset(), c.copies))
     return Data((), names.columns, names.rest, table.dropped, marks, kind="labels")
 

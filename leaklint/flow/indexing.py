@@ -156,7 +156,8 @@ def _selects_rows(key: Value) -> bool:
     if index.kind in ("counter", "index") or index.sides:
         return True
     return (
-        bool(index.rows)
+        not isinstance(key, Seq)
+        and bool(index.rows)
         and not is_guessed(index.rows)
         and not index.single
         and not any(map(is_pending, index.history()))
@@ -260,7 +261,8 @@ def _written(m: Machine, table: Data, key: Value, value: Value, node: ir.Node, *
     at_gaps = index.kind == "nulls" or any(side.held and side.split.gaps for side in sides_of(index.rows))
     filling = at_gaps or any(side.split.by_class for side in index.sides) or bool(m.filling)
     use: Use = "impute" if filling else "fit"
-    new = applied(new.derive(rows=table.rows or new.rows), use, node).derive(rows=new.rows)
+    if new.rows or partly or filling:  # one number in every row tells a model nothing, until it meets another column
+        new = applied(new.derive(rows=table.rows or new.rows), use, node).derive(rows=new.rows)
     if at_gaps:
         new = filled_with(new, node)
         if by_class := [side.split.columns for side in index.sides if side.split.by_class]:

@@ -98,7 +98,10 @@ def _if(m: Machine, node: ir.If, scope: Scope) -> Exit:
         arms.append((node.orelse, control, False))
     if len(arms) == 1:
         return run(m, arms[0][0], scope)
-    return _branch(m, scope, [partial(_run_arm, m, scope, *arm) for arm in arms])
+    left = _branch(m, scope, [partial(_run_arm, m, scope, *arm) for arm in arms])
+    if any(isinstance(last, ir.Jump) and last.kind == "continue" for body, _, _ in arms for last in body[-1:]):
+        m.control |= control  # the rest of the turn depends on the test too
+    return left
 
 
 def _is_first_turn(condition: ir.Expr, body: ir.Block) -> bool:
@@ -157,7 +160,8 @@ def _for(m: Machine, node: ir.For, scope: Scope) -> Exit:
         if len(m.loops) > depth:
             _forget_constants(m, node.body, scope)
         bind(m, node.target, item, scope)
-        left = run(m, node.body, scope)
+        with m.controlled_by(NO_HISTORY):
+            left = run(m, node.body, scope)
         returned = left == "return" and len(m.loops) == depth
         return left in (None, "continue")
 
@@ -167,7 +171,7 @@ def _for(m: Machine, node: ir.For, scope: Scope) -> Exit:
 
 def _while(m: Machine, node: ir.While, scope: Scope) -> Exit:
     _forget_constants(m, node.body, scope)
-    with m.looping(node, "other"):
+    with m.looping(node, "other"), m.controlled_by(NO_HISTORY):
         test = evaluate(m, node.test, scope)
         if as_data(test).kind == "contest":
             _contest(m, node, node.test, as_data(test))

@@ -80,7 +80,8 @@ def as_features(table: Data, call: Invocation) -> Data:
                         callers=fit.callers,
                     )
                 )
-        return settle(frozenset(found), "fit", call.node)
+        constants = {mark for mark in only(Learned, found) if not mark.use and not mark.grouped and not mark.fit}
+        return settle(frozenset(found - constants), "fit", call.node)
 
     marks = table.history()
     if any(type(mark) is Predicted or (type(mark) is Learned and mark.use is None) for mark in marks):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from leaklint.flow import columns
 from leaklint.flow.containers import entries
 from leaklint.flow.effects.rowwise import CALLABLES, subject
-from leaklint.flow.indexing import change_in_place
+from leaklint.flow.indexing import change_in_place, get_item
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import Hint, Learned, hint, is_pending, move, only, settle, without_pending
 from leaklint.flow.rows import EXPRESSION_ROWS, is_guessed, share_source
@@ -102,7 +102,7 @@ def narrow(m: Machine, call: Invocation) -> Value:
     if call.has("by-type"):
         return columns.maybe(table)
     if not call.has("variadic"):
-        return columns.select(table, call.get("columns"), call.node)
+        return get_item(m, table, call.get("columns") or Data(), call.node)
     if (index := as_data(call.get("columns"))).kind == "index":
         return take(m, table, index, call.node)
     parts = [_selected(m, table, value, call.node) for _, value in _named_values(call)]

@@ -141,7 +141,7 @@ def escape(m: Machine, value: Value, node: ir.Node) -> None:
     if isinstance(value, Seq):
         for member in value.items:
             escape(m, member, node)
-        value = value.more.items[0] if value.bundled and isinstance(value.more, Seq) else value.more or NONE
+        value = Seq(value.more.items[:1]) if value.bundled and isinstance(value.more, Seq) else value.more or NONE
     for table in all_data([value]):
         held = any(side.held and side.split.kind in ("holdout", "folds", "cut") for side in sides_of(table.rows))
         if held and not table.name and not table.is_target and table.kind != "index" and not predictions_in([table]):
