@@ -21,7 +21,7 @@ from leaklint.project.settings import Settings
 from leaklint.recipe.collect import NO_LEAK
 from leaklint.run import Run
 from leaklint.source.document import is_notebook
-from leaklint.source.magics import OPAQUE, RUN
+from leaklint.source.magics import OPAQUE, RUN, mask_magics
 from leaklint.stack import with_deep_stack
 
 if TYPE_CHECKING:
@@ -49,17 +49,21 @@ class Session:
         if analysis.trace is None:
             raise Unmeasurable(f"{command.path} was not run: {analysis.findings[0].message}")
         self._path = analysis.path
+        self._code = {
+            path: {cell.number: mask_magics(cell).code for cell in program.document.cells}
+            for path, program in analysis.programs.items()
+        }
         self._findings = sorted(settings.review(analysis.findings), key=_position)
         self._briefs: dict[object, Brief | Unmeasurable] = {}
 
         def plan() -> None:
-            self._watches = Watches(analysis)
-            self._inspected = self._watches.for_data()
+            watches = Watches(analysis)
+            self._inspected = watches.for_data()
             selected = set(map(_position, self._findings))
             for leak, finding in analysis.leaks:
                 try:
                     if _position(finding) in selected:
-                        self._briefs[_position(finding)] = self._watches.for_leak(leak)
+                        self._briefs[_position(finding)] = watches.for_leak(leak)
                 except Unmeasurable as refusal:
                     self._briefs[_position(finding)] = refusal
 
@@ -79,9 +83,7 @@ class Session:
             "name": command.path,
             "arguments": command.arguments,
             "notebook": is_notebook(self._path),
-            "files": {
-                path: [(n, each.code) for n, each in cells.items()] for path, cells in self._watches.cells.items()
-            },
+            "files": {path: list(cells.items()) for path, cells in self._code.items()},
             "watches": [brief.watch for brief in self._watched],
             "opaque": OPAQUE,
             "run": RUN,
@@ -153,7 +155,7 @@ class Session:
         if missed := roles - set(self._reached[number]):
             site = next(site for site in brief.watch.sites if site.role == min(missed))
             never = f"this run never reached {'the step' if 'learns' in missed else 'the score'}"
-            raise Unmeasurable(self.failure or never + _where((site.path, site.cell, site.span[0])))
+            raise Unmeasurable(self.failure or never + _where((site.path, site.cell, site.line)))
         try:
             reply = child.ask({"job": job, "watch": number, **details}, time.monotonic() + seconds)
         except OutOfTime:
@@ -170,7 +172,7 @@ class Session:
         if not error["place"]:
             return f"{what} with {error['type']}{text}"
         path, cell, line = error["place"]
-        lines = self._watches.cells[path][cell].code.split("\n")
+        lines = self._code[path][cell].split("\n")
         code = first_line(Exception("".join(lines[(line or 1) - 1 :][:1]) or "..."))
         return f"{what}{_where(error['place'])} (`{code}`) with {error['type']}{text}"
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from leaklint.capture.probe.contract import Site, Watch
 from leaklint.checks import Leak
@@ -16,9 +16,8 @@ from leaklint.flow.rows import Split, overlap, sides_of
 from leaklint.flow.trace import Score
 from leaklint.measurements import Aggregation, Unmeasurable
 from leaklint.recipe import scoring
-from leaklint.recipe.reading import Code, inside, name_of
+from leaklint.recipe.reading import Code, argument, inside, name_of
 from leaklint.recipe.steps import same_step
-from leaklint.source.magics import mask_magics
 from leaklint.syntax import ir
 
 _MOST_INSPECTED = 4
@@ -31,7 +30,7 @@ _REPAIRS = {
     "LK303": "future",
     "LK304": "column",
 }
-_REJOINABLE = ("step", "fill", "fill-by-class", "copies", "groups", "time")
+_REJOINABLE = ("step", "selection", "fill", "fill-by-class", "copies", "groups", "time")
 _PREDICTED = re.compile(r"pred|hat|proba|oof|guess|@", re.IGNORECASE)
 _TRUE = re.compile(r"true|truth|actual|label|target|^y_?(test|val)", re.IGNORECASE)
 
@@ -53,10 +52,6 @@ class Watches:
         assert analysis.trace is not None
         self._trace = analysis.trace
         self._code = Code(program.module for program in analysis.programs.values())
-        self.cells = {
-            path: {cell.number: mask_magics(cell) for cell in program.document.cells}
-            for path, program in analysis.programs.items()
-        }
 
     def for_data(self) -> list[Brief]:
         """One for each of the first few splits."""
@@ -74,11 +69,11 @@ class Watches:
             rivals = [each for each in leak.choice.scores if each.kind == "metric"]
             score = min(rivals, key=lambda each: each.born, default=score)
             sites += [site for each in rivals for site in self._model_sites(each)]
-        elif repair == "copies":
-            sites = []
         elif repair == "overlap" and score.fit and leak.node is not score.fit.node:
             raise Unmeasurable("the model is trained on from an earlier fit, which cannot be undone")
-        return self._brief(score, leak.split, repair, sites, _columns(leak))
+        brief = self._brief(score, leak.split, repair, sites)
+        steps = tuple(sorted({each.name for each in _flagged(leak) if each.fit}))
+        return replace(brief, watch=brief.watch._replace(steps=steps, columns=_columns(leak)))
 
     def _scored(self, leak: Leak) -> Score:
         """A rerun ends at a number. Validation data or bare predictions give none."""
@@ -101,38 +96,42 @@ class Watches:
             return "resampler" if step.fit else "copies"
         if leak.code == "LK102" and step and step.use == "impute":
             return "fill-by-class"
-        return _REPAIRS.get(leak.code, "step")
+        return _REPAIRS.get(leak.code, "selection" if step and step.use == "select" else "step")
 
     def _step_sites(self, leak: Leak) -> Iterator[Site]:
         if leak.code == "LK303":
-            yield self._site("learns", leak.node, ())
-        if (step := leak.step) is None or (leak.code == "LK103" and step.fit is None):
-            return
+            yield _site("learns", leak.node, ())
         trained = only(Learned, full_history(leak.score.fit.features)) if leak.score.fit else []
-        marks = [step, *trained, *only(Learned, full_history(leak.score.features))]
-        # Steps on one line are one finding, so they are repaired together.
-        alike = [each for each in marks if each.use == step.use and each.rows == step.rows]
-        own = [each for each in alike if same_step(each, step) or _line(each.node) == _line(step.node)]
-        for mark in own:
-            if not isinstance(mark.node, ir.Call) or mark.name == "score":
-                raise Unmeasurable("the step learns by arithmetic or by scores, and not in a call that takes rows")
+        for mark in _flagged(leak):
+            if mark.name == "score":
+                raise Unmeasurable("the columns are chosen by held-out scores, which no one call computes")
+            if not isinstance(mark.node, ir.Call) and getattr(mark.node, "operator", "") != "@":
+                raise Unmeasurable("the step does not learn in a call that takes rows")
             twins = [each for each in trained if each.name == mark.name and each.rows != mark.rows and each.use]
             is_shared = leak.code == "LK202" and any(each.node is mark.node for each in twins)
-            yield self._site("learns", mark.node, () if is_shared else mark.callers)
+            yield _site("learns", mark.node, () if is_shared else mark.callers)
             if leak.code == "LK202":
                 twins = [each for each in twins if each.inputs == mark.inputs] or twins
-                yield from (self._site("twin", each.node, () if is_shared else each.callers) for each in twins)
+                yield from (_site("twin", each.node, () if is_shared else each.callers) for each in twins)
+            if mark.use == "select" and mark.fit is None:
+                for node in self._centring(mark.node):
+                    yield _site("learns", node, mark.callers if node.anchor is mark.node.anchor else ())
             if mark.use == "scale" and mark.fit is None and mark.applied:
-                yield self._site("divides", mark.applied, ())
+                yield _site("divides", mark.applied, ())
+
+    def _centring(self, node: ir.Node) -> Iterator[ir.Node]:
+        """A correlation that is written out as sums also learns the means and spreads that go into them."""
+        if name_of(node) in ("", "dot", "matmul", "sum", "mean"):
+            for each in self._code.before(node):
+                if isinstance(each, ir.Call) and name_of(each) in ("mean", "std") and each is not node:
+                    yield from [each] if self._code.number(argument(each, 0, "axis")) in (None, 0) else ()
 
     def _model_sites(self, score: Score) -> Iterator[Site]:
-        yield self._site("score", score.node, score.callers)
+        yield _site("score", score.node, score.callers)
         if score.fit and _score_kind(score) in ("metric", "model"):
-            yield self._site("fit", score.fit.node, score.fit.callers)
+            yield _site("fit", score.fit.node, score.fit.callers)
 
-    def _brief(
-        self, score: Score, split: Split | None, repair: str, sites: list[Site], columns: tuple[str, ...] = ()
-    ) -> Brief:
+    def _brief(self, score: Score, split: Split | None, repair: str, sites: list[Site]) -> Brief:
         known, metric = scoring.reported(score, self._trace, self._code)
         is_curve = score.curve and repair == "choice"
         score = known if repair != "choice" else score
@@ -140,11 +139,11 @@ class Watches:
         cutting = "scorer" if kind in ("cv", "search") else _split_kind(split)
         if split and split.call and split.call.has("predicts"):  # `cross_val_predict`, with a metric after it
             kind, cutting = "cv", "scorer"
-            sites = [*sites, self._site("score", split.node, self._callers(split.node, score))]
+            sites = [*sites, _site("score", split.node, self._callers(split.node, score))]
         else:
             sites = [*sites, *self._model_sites(score)]
         if split and cutting not in ("scorer", "fixed"):
-            sites.append(self._site("split", split.node, self._callers(split.node, score)))
+            sites.append(_site("split", split.node, self._callers(split.node, score)))
         target = score.fit.target.merged() if score.fit and score.fit.target else None
         hints = only(Hint, full_history(score.features))
         watch = Watch(
@@ -155,10 +154,10 @@ class Watches:
             targets=tuple(sorted(name.lstrip("=") for name in target.origins if name[0] not in "#?*"))
             if target
             else (),
-            columns=columns,
             truth_second=_gives_truth_second(score.node),
             rejoinable=cutting == "fixed" and repair in _REJOINABLE and not _learns_after_split(score),
             drawn="at random" if split and split.shuffle else "by value" if split and split.columns else "in order",
+            scores_first=cutting not in ("scorer", "fixed") and (split, False) in sides_of(score.rows),
             timed=any(part.source.timed for part in score.rows) or any(hint.kind == "lag" for hint in hints),
         )
         return Brief(
@@ -174,16 +173,19 @@ class Watches:
         """The trace keeps no callers for a split. They are the score's, if it stands in the same function."""
         return score.callers if node.anchor is score.node.anchor else ()
 
-    def _site(self, role: str, node: ir.Node, callers: Iterable[ir.Node]) -> Site:
-        place = node.place()
-        code, shifts = self.cells[place.path][place.cell]
-        lines = code.split("\n")
 
-        def offset(line: int, column: int) -> int:
-            return len(lines[line - 1][: column - 1 - shifts.get(line, 0)].encode())
+def _site(role: str, node: ir.Node, callers: Iterable[ir.Node]) -> Site:
+    return Site(role, *_line(node), node.text(), tuple(map(_line, callers)))
 
-        span = place.line, offset(place.line, place.column), place.end_line, offset(place.end_line, place.end_column)
-        return Site(role, place.path, place.cell, span, tuple(map(_line, callers)))
+
+def _flagged(leak: Leak) -> list[Learned]:
+    """Steps on one line are one finding, so they are repaired together."""
+    if (step := leak.step) is None or (leak.code == "LK103" and step.fit is None):
+        return []
+    tables = [leak.score.features, *([leak.score.fit.features] if leak.score.fit else [])]
+    marks = [step, *(mark for table in tables for mark in only(Learned, full_history(table)))]
+    alike = (each for each in marks if each.use == step.use and each.rows == step.rows)
+    return [each for each in alike if same_step(each, step) or _line(each.node) == _line(step.node)]
 
 
 def _line(node: ir.Node) -> tuple[str, int | None, int]:

@@ -35,6 +35,7 @@ def test_both_arms_match_the_programs(project, program, code):
     assert permuted["status"] == ("unsupported" if code in ("LK302", "LK303") else "measured")
 
 
+@pytest.mark.filterwarnings("ignore:The groups parameter is ignored")
 @pytest.mark.parametrize(
     ("program", "code", "least_bias"),
     [("patients", "LK301", 0.3), ("best_neighbours", "LK203", 0.03), ("copied_rows", "LK103", 0.1)],
@@ -69,6 +70,30 @@ def test_hand_made_folds_give_the_figures_of_r(project):
     means = [real[arm]["mean"] for arm in ("baseline", "leaked", "in_fold")]
     assert means == pytest.approx([0.91475046, 0.83174398, 0.99178311], abs=1e-7)
     assert (real["repeats"], real["aggregation"], permuted["repeats"]) == (1, "pooled", 3)
+
+
+def test_each_step_of_one_pipeline_answers_for_itself(project):
+    program = project.write(
+        "prepared.py",
+        """
+        import pandas as pd
+        from sklearn.feature_selection import SelectKBest
+        from sklearn.model_selection import cross_val_score
+        from sklearn.naive_bayes import GaussianNB
+        from sklearn.pipeline import make_pipeline
+        from sklearn.preprocessing import StandardScaler
+
+        plots = pd.read_csv("plots.csv")
+        X, y = plots.drop(columns=["harvest", "blight"]), plots["blight"]
+        X = make_pipeline(StandardScaler(), SelectKBest(k=5)).fit_transform(X, y)
+        print(f"{len(X)} rows, "
+              f"AUC {cross_val_score(GaussianNB(), X, y, cv=3, scoring='roc_auc').mean():.3f}")
+        """,
+    )
+    results = project.verify(program, "--repeats", "1").results
+    bias = {each["finding"]["code"]: each["bias"]["mean"] for each in results if each["data"] == "real"}
+    assert bias["LK101"] > 0.05
+    assert bias["LK104"] == pytest.approx(0, abs=1e-9)
 
 
 def test_a_strong_signal_hides_what_permuted_labels_show(project):

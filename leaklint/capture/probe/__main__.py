@@ -8,7 +8,7 @@ import types
 if __name__ == "__main__":
     if sys.version_info < (3, 8):  # noqa: UP036
         sys.exit("leaklint verify --run needs Python 3.8 or later")
-    folder = os.path.dirname(os.path.abspath(__file__))
+    folder = os.path.dirname(os.path.realpath(__file__))
     sys.path[:] = [each for each in sys.path if each != folder]
     package = sys.modules["_leaklint_probe"] = types.ModuleType("_leaklint_probe")
     package.__path__ = [folder]

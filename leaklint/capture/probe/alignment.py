@@ -20,13 +20,13 @@ class Rows:
 
     def __init__(self, given: Sequence[Any], target: Array | None, cut: int | None, *, in_order: bool) -> None:
         self.size = tables.length(given[0])
-        self.target = None if target is None else tables.numbers(target)[:, 0]
+        self.target = None if target is None else tables.numbers(target)
         self._cut = cut  # where the scored rows start, if the split is written into the program
         self._in_order = in_order  # nothing on the way shuffles or sorts
         self._index = next((each.index for each in given if tables.is_pandas(each) and each.index.is_unique), None)
         columns = [column for each in given for column in tables.numbers(each).T[:200]]
         columns.sort(key=lambda column: -len(np.unique(column)))
-        self._witnesses = [*([] if self.target is None else [self.target]), *columns[:_WITNESSES]]
+        self._witnesses = [*([] if self.target is None else [self.target[:, 0]]), *columns[:_WITNESSES]]
         self._keys = [each for each in self._witnesses if len(np.unique(each[~np.isnan(each)])) == self.size]
         self._known: list[tuple[Any, Array]] = []
 

@@ -68,10 +68,11 @@ class Bench:
     def _width(self) -> int:
         """The features that the step chose from, or else those that the model gets."""
         case, learns = self.case, self.case.recording.calls.get("learns")
-        read = [each for each in (learns.everything() if learns else ()) if tables.length(each) >= case.rows.size][:1]
-        if read and tables.width(read[0]) == 1 and len(learns.args if learns else ()) > 1:
-            read = [holder.table for holder in case.holders]  # it compares one column at a time with the target
-        read.append(case.given[0] if case.trained is None else case.trained)
+        read = [case.given[0] if case.trained is None else case.trained]
+        if learns and hasattr(learns.owner, "fit") and tables.length(learns.get(0, "X")):
+            read.append(learns.get(0, "X"))
+        elif case.watch.repair == "selection":
+            read += [holder.table for holder in case.holders]
         return max(tables.width(each) - len(set(case.watch.targets) & set(tables.column_names(each))) for each in read)
 
     def _groups(self) -> Any:
@@ -98,10 +99,19 @@ class Bench:
                 where = f"in the training rows of fold {number + 1}"
                 raise Refusal(f"column {empty} has no observed value {where}, so nothing can fill it there") from None
             cut = cut or reruns[0].folds or case.folds
+        if wish.donors is not None and not wish.repaired and case.watch.repair != "resampler":
+            self._require_permuted(wish.donors, (cut or case.folds)[0].test, reruns[0].answers[0][0]["truth"])
         if not wish.repaired:
             self._leaked_rows = [each.seen.get("predict") for each in reruns]
         by_candidate = zip(*(each.answers for each in reruns))
         return {"folds": cut, "answers": [[answer for part in parts for answer in part] for parts in by_candidate]}
+
+    def _require_permuted(self, donors: Any, test: Any, truth: Any) -> None:
+        target = self.case.rows.target
+        if target is not None and len(target) > test.max():
+            real, permuted = target[test], target[donors[test]]
+            if tables.are_alike(truth, real) and not tables.are_alike(real, permuted):
+                raise Refusal("the program gets its labels from somewhere that leaklint cannot permute")
 
     def _rerun(self, wish: Wish, folds: list[Fold] | None, number: int = 0) -> Rerun:
         kind = REPAIRS[self.case.watch.repair] if wish.repaired else Repair
@@ -116,5 +126,7 @@ class Bench:
 
 
 def _title(model: Any) -> str:
+    if isinstance(getattr(model, "steps", None), list):
+        return ", ".join(_title(step) for _, step in model.steps)
     text = " ".join(repr(model).split())
-    return text if len(text) < 160 and " at 0x" not in text else type(model).__name__
+    return text if len(text) < 120 and " at 0x" not in text else type(model).__name__

@@ -35,12 +35,16 @@ def features_in(call: Call | None) -> Any:
     return given if tables.length(given) else None
 
 
+def _positions(table: Any, names: tuple[str, ...]) -> list[int]:
+    return [index for index, name in enumerate(tables.column_names(table)) if name in names]
+
+
 class Case:
     def __init__(self, recording: Recording) -> None:
         self.recording, self.watch, calls = recording, recording.watch, recording.calls
         self.role = "score" if self.watch.split == "scorer" else "split"
         self.kind = self.watch.score if self.role == "score" else self.watch.split
-        self.splitting = Splitting(self.kind, calls[self.role]) if self.role in calls else None
+        self.splitting = Splitting(self.kind, calls[self.role], self.watch) if self.role in calls else None
         self.trained = features_in(calls.get("fit"))
         self.scored = features_in(calls["score"] if self.watch.score == "model" else calls.get("predict"))
         self.truth_second = self.watch.truth_second
@@ -48,7 +52,7 @@ class Case:
         self.rejoined: HandMade | None = None
         if self.splitting is not None and self.splitting.size:
             set_random_state(recording.states[self.role])
-            recorded = [Fold(*map(np.asarray, each)) for each in recording.results.get("folds", ())]
+            recorded = [self.splitting.fold(*each) for each in recording.results.get("folds", ())]
             self.folds = recorded or self.splitting.cut(None)
             self.given = self.splitting.given
             self.target = self._target(self.splitting.y, self.splitting.size)
@@ -165,21 +169,28 @@ class Case:
 
     @cached_property
     def labelled(self) -> list[tuple[Holder, list[int]]]:
-        """Each variable that holds the labels, or what they are made from, with those columns."""
-        found: list[tuple[Holder, list[int]]] = []
-        if (target := self.rows.target) is None:
-            return found
-        for holder in self.holders:
-            names, ours = tables.column_names(holder.table), holder.rows >= 0
-            columns = [index for index, name in enumerate(names) if name is not None and name in self.watch.targets]
-            if not tables.is_sparse(holder.table) and not isinstance(holder.table, (tuple, range)):
-                try:
-                    alike = tables.columns_like(tables.numbers(holder.table)[ours], target[holder.rows[ours]])
-                except (TypeError, ValueError):
-                    continue
-                columns = sorted({*columns, *alike}) if self.watch.repair == "column" else columns or alike
-                found += [(holder, columns)] if columns else []
-        return found
+        """Each variable that holds the labels, with those columns. Failing that, what the labels will be made from."""
+        usable = [each for each in self.holders if not isinstance(each.table, (tuple, range))]
+        usable = [each for each in usable if not tables.is_sparse(each.table) and self.rows.target is not None]
+        found = [(each, self._label_columns(each)) for each in usable]
+        if not any(columns for _, columns in found):
+            found = [(each, _positions(each.table, self.watch.targets)) for each in usable]
+        return [each for each in found if each[1]]
+
+    def _label_columns(self, holder: Holder) -> list[int]:
+        assert self.rows.target is not None
+        ours = holder.rows >= 0
+        try:
+            cells, target = tables.numbers(holder.table)[ours], self.rows.target[holder.rows[ours]]
+        except (TypeError, ValueError):  # a list of something other than rows
+            return []
+        alike = {at for each in target.T for at in tables.columns_like(cells, each)}
+        named = {
+            at for at in _positions(holder.table, self.watch.targets) if tables.decides(cells[:, at], target[:, 0])
+        }
+        if self.watch.repair == "column":  # the features' copies of the target must change with it
+            return sorted({*alike, *named, *_positions(holder.table, self.watch.columns)})
+        return sorted(named or alike)
 
     def relabel(self, spaces: dict[Any, dict[str, Any]], donors: Array) -> None:
         """Gives each row the label of its donor, in a copy of the checkpoint's variables."""

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import copy
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from types import CodeType
@@ -106,12 +107,10 @@ class Instrumenter:
         self.calls: list[set[Site]] = [set()]
         self.homes: dict[Site, Statement] = {}
         self._cell: int | None = None
-        self._here: list[Site] = []  # the sites in the cell that is being compiled
 
     def compile(self, code: str, filename: str, scope: Scope, cell: int | None) -> CodeType:
         tree = ast.parse(code, filename)
         self._cell = cell
-        self._here = [site for site in self._sites if (site.path, site.cell) == (scope.path, cell)]
         tree.body = self._block(tree.body, scope, ())
         return compile(ast.fix_missing_locations(tree), filename, "exec", dont_inherit=True)
 
@@ -141,7 +140,7 @@ class Instrumenter:
             return
         if any(word in ast.dump(each) for each in node.decorator_list for word in _COMPILERS):
             return
-        parameters = frozenset(each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg))
+        parameters = frozenset(each.arg for each in ast.iter_child_nodes(node.args) if isinstance(each, ast.arg))
         own = list(_statements_in(node.body))
         declared = {name for each in own if isinstance(each, (ast.Global, ast.Nonlocal)) for name in each.names}
         scope = Scope(outer.path, outer, parameters.union(*map(_bound, own)) - declared, parameters)
@@ -153,14 +152,16 @@ class Instrumenter:
 
     def _hook_calls(self, statement: Statement) -> None:
         parts: list[Any] = list(_header(statement.node))
+        near = {site for site in self._sites if statement.covers(site.path, site.cell, site.line)}
+        dividing = {site for site in near if site.role == "divides"}
+        shapes = {site: ast.dump(ast.parse(f"({site.text})", mode="eval").body) for site in near - dividing}
         found = {
-            id(part): {site for site in self._here if site.span == _span(part)}
+            id(part): {site for site, shape in shapes.items() if shape == ast.dump(part)}
             for part in parts
-            if isinstance(part, (ast.expr, ast.AugAssign))
+            if isinstance(part, (ast.Call, ast.BinOp, ast.Compare))
         }
-        dividing = {site for sites in found.values() for site in sites if site.role == "divides"}
         for part in reversed(parts):
-            sites = found.get(id(part), set()) - dividing
+            sites = found.get(id(part), set())
             if isinstance(part, ast.Call):
                 if sites:
                     part.func = self._hooked(sites, part.func, statement)
@@ -202,10 +203,6 @@ def _parsed(code: str, like: ast.AST) -> Any:
     for node in ast.walk(statement):
         ast.copy_location(node, like)
     return statement
-
-
-def _span(node: Any) -> tuple[int, int, int, int]:
-    return node.lineno, node.col_offset, node.end_lineno, node.end_col_offset
 
 
 def _stays_bare(node: ast.stmt) -> bool:
@@ -256,6 +253,8 @@ def _describe(statement: Statement) -> None:
     for part in ast.walk(node) if isinstance(node, ast.ClassDef) else _header(node):
         if isinstance(part, ast.Name) and not isinstance(part.ctx, ast.Store):
             statement.reads.add(part.id)
+        elif isinstance(part, ast.Constant) and isinstance(part.value, str):
+            statement.reads.update(re.findall(r"@(\w+)", part.value))  # pandas' `query`
         elif isinstance(part, ast.alias):
             statement.attributes.add(part.name)
         elif isinstance(node, ast.ClassDef):

@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 import sys
+import types
+from contextlib import ExitStack
 from typing import Any, Callable
+from unittest import mock
 
 import numpy as np
 
@@ -23,6 +28,7 @@ _AS_CLASSES = {
     "quantile_transform": "QuantileTransformer",
     "power_transform": "PowerTransformer",
 }
+_PRODUCTS = ("<lambda>", "dot", "matmul")  # the first stands for `@`
 _COUNTS = ("count", "size", "nunique", "sum")
 
 
@@ -45,6 +51,35 @@ def as_step(call: Call) -> None:
         call.args, call.keywords = [np.asarray(table, dtype=float).reshape(len(table), -1)], {}
 
 
+def learn_inside(call: Call, allowed: Chooser, names: tuple[str, ...], *, fills: bool) -> bool:
+    """If the call fits a pipeline, restricts just the flagged steps in it. The others answer for themselves."""
+    parts = call.owner.get_params().values() if hasattr(call.owner, "get_params") else ()
+    kinds = {type(each) for each in parts if type(each).__name__ in names}
+    if not kinds or type(call.owner).__name__ in names:
+        return False
+    mask, whole = allowed(call.get(0, "X")), call.function
+
+    def restricted(method: Any) -> Any:
+        @functools.wraps(method)
+        def fit(step: Any, X: Any, *args: Any, **keywords: Any) -> Any:
+            inner = Call(types.MethodType(method, step), (X, *args), keywords)
+            if tables.length(X) == len(mask) and not mask.all():
+                learn_from(inner, lambda _: mask, fills=fills, by_class=False)
+            return inner.make()
+
+        return fit
+
+    def patched(*args: Any, **keywords: Any) -> Any:
+        with ExitStack() as stack:  # the classes, since a ColumnTransformer fits copies of its steps
+            for kind, name in itertools.product(kinds, ("fit", "fit_transform")):
+                if hasattr(kind, name):
+                    stack.enter_context(mock.patch.object(kind, name, restricted(getattr(kind, name))))
+            return whole(*args, **keywords)
+
+    call.function = patched
+    return True
+
+
 def learn_from(call: Call, allowed: Chooser, *, fills: bool, by_class: bool) -> None:
     as_step(call)
     if type(call.owner).__name__.endswith("GroupBy"):
@@ -55,6 +90,10 @@ def learn_from(call: Call, allowed: Chooser, *, fills: bool, by_class: bool) -> 
     given = [each for each in call.everything() if tables.length(each)]
     if not given:
         raise Refusal(f"`{call.name}` is not given its rows as an array, a frame or a list")
+    if call.name in _PRODUCTS and len(given) == 2:
+        seen = np.flatnonzero(allowed(given[1]))
+        call.answer(tables.take(given[0].T, seen).T @ tables.take(given[1], seen))
+        return
     table = max(given, key=lambda each: (hasattr(each, "shape"), tables.length(each)))
     if call.name in ("corrcoef", "cov") and call.keywords.get("rowvar", True) and table is not call.owner:
         mask = allowed(np.transpose(given[0]))  # NumPy takes each variable as a row
@@ -83,6 +122,8 @@ def learn_from(call: Call, allowed: Chooser, *, fills: bool, by_class: bool) -> 
             result = tables.take(whole, np.argsort(np.concatenate([seen, rest])))
             if tables.is_pandas(result) and not result.index.is_unique and not tables.is_pandas(table):
                 result = result.reset_index(drop=True)
+    elif call.name == "fit" and hasattr(call.owner, "labels_") and hasattr(call.owner, "predict"):
+        call.owner.labels_ = call.owner.predict(table)
     elif call.name == "value_counts":
         result = result.reindex(result.index.union(call.make().index, sort=False), fill_value=0)
     elif _is_row_by_row(result, len(seen)) and _is_row_by_row(call.make(), size) and len(rest):

@@ -49,7 +49,8 @@ class FitOnTrainingRows(Repair):
         def allowed(table: Any) -> Array:
             return np.isin(self.case.rows.locate(table, fresh=after_split), train)
 
-        learning.learn_from(call, allowed, fills=self.fills and whole, by_class=self.by_class)
+        if not learning.learn_inside(call, allowed, self.case.watch.steps, fills=self.fills):
+            learning.learn_from(call, allowed, fills=self.fills and whole, by_class=self.by_class)
 
 
 class FillFromTrainingRows(FitOnTrainingRows):
@@ -195,6 +196,7 @@ class BlankColumn(Repair):
 
 REPAIRS: dict[str, type[Repair]] = {
     "step": FitOnTrainingRows,
+    "selection": FitOnTrainingRows,
     "fill": FillFromTrainingRows,
     "fill-by-class": FillWithoutClasses,
     "resampler": ResampleTrainingRows,

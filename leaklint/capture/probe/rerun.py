@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+from collections.abc import Iterator
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -100,7 +101,9 @@ class Rerun:
             call.answer(spread + (abs(spread) < _NO_SPREAD))
 
     def _cut(self, call: Call) -> tuple[Splitting, list[Fold]]:
-        splitting = Splitting(self.case.kind, call)
+        if isinstance(call.keywords.get("cv"), Iterator):  # the real run may have used it up
+            call.keywords["cv"] = self.case.recording.calls["score"].keywords["cv"]
+        splitting = Splitting(self.case.kind, call, self.case.watch)
         if self.folds is None:
             set_random_state(self.case.recording.states.get(self.case.role, (None, None)))
             self.folds = splitting.cut(self.wish.seed if self.wish.reshuffle else None)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import tables
+from .contract import Watch
 from .hooks import Call
 from .tables import Array
 
@@ -20,8 +21,8 @@ class Fold(NamedTuple):
 class Splitting:
     """One call that divides rows: `train_test_split`, `sample`, a splitter's `split`, or a cross-validation."""
 
-    def __init__(self, kind: str, call: Call) -> None:
-        self.kind, self.call = kind, call
+    def __init__(self, kind: str, call: Call, watch: Watch) -> None:
+        self.kind, self.call, self._swapped = kind, call, watch.scores_first
         self.splitter: Any = None
         self.model = self.groups = self.y = None
         if kind == "holdout":
@@ -68,26 +69,27 @@ class Splitting:
     def cut(self, seed: int | None) -> list[Fold]:
         """With no seed, as the program would."""
         rows, reseeds = np.arange(self.size), seed is not None and self.can_be_shuffled
-        keywords = {**copy.deepcopy(self.call.keywords), **({"random_state": seed} if reseeds else {})}
-        if self.kind == "holdout":
-            return [Fold(*self.call.function(rows, **keywords))]
-        if self.kind == "sample":
-            drawn = np.asarray(self.X.reset_index(drop=True).sample(*self.call.args, **keywords).index)
-            rest = np.setdiff1d(rows, drawn)
-            return [Fold(drawn, rest) if len(drawn) >= len(rest) else Fold(rest, drawn)]
+        if self.splitter is None:
+            keywords = {**copy.deepcopy(self.call.keywords), **({"random_state": seed} if reseeds else {})}
+            if self.kind == "holdout":
+                return [self.fold(*self.call.function(rows, **keywords))]
+            drawn = self.X.reset_index(drop=True).sample(*self.call.args, **keywords).index
+            return [self.fold(drawn, np.setdiff1d(rows, drawn))]
         splitter, groups = copy.deepcopy(self.splitter), self.groups
         if reseeds:
             vars(splitter).update(random_state=seed, **({"shuffle": True} if hasattr(splitter, "shuffle") else {}))
             if groups is not None:  # an older GroupKFold cannot shuffle, but it goes by the groups' names
                 numbered = tables.codes(tables.numbers(groups)[:, 0])
                 groups = np.random.RandomState(seed).permutation(numbered.max() + 1)[numbered]
-        return [Fold(rows[train], rows[test]) for train, test in splitter.split(self.X, self.y, groups)]
+        return [self.fold(rows[train], rows[test]) for train, test in splitter.split(self.X, self.y, groups)]
+
+    def fold(self, first: Any, second: Any) -> Fold:
+        """From the two parts in the order in which the call gives them, and the other way round."""
+        return Fold(*map(np.asarray, (second, first) if self._swapped else (first, second)))
 
     def force(self, fold: Fold) -> None:
+        parts = tuple(self.fold(*fold))
         if self.kind == "holdout":
-            self.call.answer([tables.take(each, side) for each in self.call.args for side in fold])
-        elif self.kind == "sample":
-            own = len(self.X.sample(*self.call.args, **self.call.keywords))
-            self.call.answer(tables.take(self.X, fold.train if 2 * own >= self.size else fold.test))
+            self.call.answer([tables.take(each, part) for each in self.call.args for part in parts])
         else:
-            self.call.answer(iter([tuple(fold)]))
+            self.call.answer(tables.take(self.X, parts[0]) if self.kind == "sample" else iter([parts]))

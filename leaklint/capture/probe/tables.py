@@ -118,6 +118,15 @@ def columns_like(matrix: Array, values: Array) -> list[int]:
     return list(agree[(levels[1:] > levels[:-1]).all(axis=0)].tolist())
 
 
+def decides(column: Array, values: Array) -> bool:
+    """Whether the values follow from the column alone: by its level, or by rising or falling with it."""
+    levels = codes(column)
+    _, first = np.unique(levels, return_index=True)
+    steps = np.diff(values[first])
+    is_plain = len(first) <= min(_MOST_LEVELS, len(values) // 3) or not (steps > 0).any() or not (steps < 0).any()
+    return bool(is_plain and np.array_equal(values[first[levels]], values, equal_nan=True))
+
+
 def are_alike(first: Any, second: Any) -> bool:
     one, other = numbers(first), numbers(second)
     return bool(one.shape == other.shape and np.allclose(one, other, 1e-4, 1e-6, equal_nan=True))

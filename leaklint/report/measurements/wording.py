@@ -63,6 +63,8 @@ def meaning(measured: Measurement, code: str) -> str:
         "unclear": f"has no effect on {metric} that these repeats can tell from zero",
     }.get(measured.verdict, f"makes {metric} look {size} {direction}")
     invents = measured.verdict in ("flatters", "single") and measured.bias.mean > 0
+    if measured.data == "real" and measured.repeats < 2:
+        return f"With your labels, and on this one split, the leak {effect}."
     if measured.data == "real":
         return f"With your labels the leak {effect}; the interval covers the noise of splitting, not of new data."
     if measured.data == "drift":
