@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import signal
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -88,6 +89,9 @@ def measure(
         session = Session(command, finder.for_file(os.path.abspath(command.path)), effort, metric)
     except Unmeasurable as error:
         raise Failure(str(error)) from error
+    # Being terminated must clean up as Ctrl-C does.
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    click.get_current_context().call_on_close(lambda: signal.signal(signal.SIGTERM, before))
     results = []
     with session.child() as child:
         session.run(child)

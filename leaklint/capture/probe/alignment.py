@@ -67,15 +67,27 @@ class Rows:
             raise Refusal("the rows that the step reads could not be matched with the rows that are split")
         return found
 
+    def beside_known(self, table: Any) -> Array | None:
+        """For a table that confirmed nothing while fewer were known: a column of labels, say."""
+        if not self._known or not tables.is_flat(table):
+            return None
+        found = self.confirmed(table)
+        return self.like_known(table) if found is None else found
+
     def like_known(self, table: Any) -> Array | None:
-        indexed = [(each.index, found) for each, found in self._known if tables.is_pandas(each)]
-        indexed = indexed if tables.is_pandas(table) else []
-        same = [found for index, found in indexed if index.equals(table.index)]
-        for index, found in [] if same else indexed:
-            if index.is_unique and ((places := index.get_indexer(table.index)) >= 0).all():
-                return found[places]
-        same = same or [found for _, found in self._known if len(found) == tables.length(table)]
-        return same[0] if same else None
+        """By a known table with the same index, or with an index that holds this one, or else of the same length."""
+        indexed = [each for each in self._known if tables.is_pandas(each[0]) and tables.is_pandas(table)]
+        guides = [each for each in indexed if each[0].index.equals(table.index)]
+        for known, found in [] if guides else indexed:
+            if known.index.is_unique and ((places := known.index.get_indexer(table.index)) >= 0).all():
+                guides.append((known.iloc[places], found[places]))
+        guides = guides or [each for each in self._known if len(each[1]) == tables.length(table)]
+        if len({found.tobytes() for _, found in guides}) > 1:
+            # The program has these rows in several orders. The right guide shares a column with the table.
+            column = tables.numbers(table)[:, -1]
+            sharing = [each for each in guides if tables.columns_like(tables.numbers(each[0]), column)]
+            guides = sharing or [each for each in guides if self._in_order and (np.diff(each[1]) > 0).all()]
+        return guides[0][1] if guides else None
 
     def _by_rank(self, matrix: Array) -> Array | None:
         """For rows that were rescaled and then shuffled: one column's ranks give the order, and another confirms it."""
@@ -102,6 +114,7 @@ class Rows:
                 yield found
         if count == self.size:
             yield np.arange(count)
+        yield from {found.tobytes(): found for _, found in self._known if len(found) == count}.values()
         if count == self._cut:
             yield np.arange(count)
         if self._cut and count == self.size - self._cut:

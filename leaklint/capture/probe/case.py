@@ -140,8 +140,7 @@ class Case:
         for table in (*(learns.everything() if learns else ()), *(() if self.splitting else recording.in_sight)):
             if rows.learn(table) is None:
                 rows.learn_joined(table, [value for _, value in held])
-        # A column of labels may confirm nothing by itself, and yet lie beside a table that does.
-        found = [(p, t, rows.like_known(t) if at is None and tables.length(t) else at) for p, t, at in found]
+        found = [(p, t, rows.beside_known(t) if at is None else at) for p, t, at in found]
         return rows, [Holder(*each) for each in found if each[2] is not None]
 
     @property

@@ -139,9 +139,10 @@ def _name_before(values: Array, rows: Array, size: int, case: Case) -> Any:
     """An array's column has lost its name. A frame of the same rows may still have it, on another scale."""
     found = []
     for frame in case.recording.in_sight:
-        if tables.is_pandas(frame) and frame.ndim == 2 and len(frame) == size:
-            columns = zip(frame.columns, tables.numbers(frame.iloc[rows]).T)
-            found += [(_explained(each, values), name not in case.watch.targets, name) for name, each in columns]
+        if tables.is_pandas(frame) and frame.ndim == 2 and _FEWEST_ROWS <= len(frame) <= size:
+            there = rows < len(frame)  # it may be the training part alone
+            columns = zip(frame.columns, tables.numbers(frame.iloc[rows[there]]).T)
+            found += [(_explained(each, values[there]), name not in case.watch.targets, name) for name, each in columns]
     match, _, name = max(found, key=lambda each: (round(each[0], 9), each[1]), default=(0, False, None))
     return name if match > 0.999 else None
 

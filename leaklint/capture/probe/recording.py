@@ -34,6 +34,7 @@ class Recording:
         self.learned = 0
         self.in_sight: list[Any] = []  # the tables among the variables when the model is fitted
         self.turns: list[Any] = []  # the rows that each fit goes on to predict, in a loop that is written by hand
+        self.way_to_split: list[Statement] = []  # a helper that splits may serve other scores too
         self._fitted = False
         self._starts: dict[Statement, list[Site]] = {}
         self._known = 0
@@ -96,6 +97,8 @@ class Recording:
             frames = [frame for _, frame in self.hooks.stack(sys._getframe())]
             spaces = dict(enumerate(frame.f_locals for frame in frames))
             self.in_sight = [each for _, each in holdings(spaces) if hasattr(type(each), "shape")]
+        if role == "split":
+            self.way_to_split = [statement for statement, _ in self.hooks.stack(sys._getframe())]
         if role == "split" and self.watch.split == "folds":
             call.then.append(lambda folds: iter(self.results.setdefault("folds", list(folds))))
             self.results.pop("folds", None)

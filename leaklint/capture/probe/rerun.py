@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+import sys
 from collections.abc import Iterator
 from types import FrameType
 from typing import Any, NamedTuple
@@ -76,7 +77,7 @@ class Rerun:
         if statement in self._skipped:
             return False
         # Shuffles and draws fall as they did in the real run, so that the rows stay the ones that were matched.
-        if statement in self._states and (self.wish.seed is None or "fit" not in self.seen):
+        if statement in self._states and not (self.wish.reshuffle and "fit" in self.seen):
             set_random_state(self._states.pop(statement))
         return True
 
@@ -114,7 +115,9 @@ class Rerun:
         return splitting, self.folds
 
     def _split(self, call: Call) -> None:
-        if self.case.splitting is not None:
+        recording = self.case.recording
+        way = [statement for statement, _ in recording.hooks.stack(sys._getframe())]
+        if self.case.splitting is not None and (way == recording.way_to_split or "fit" in self.seen):
             splitting, folds = self._cut(call)
             splitting.force(folds[0])
 
@@ -122,7 +125,7 @@ class Rerun:
         self.seen.setdefault("fit", call.get(*FEATURES))
         self.model, self._asked, self._trained = call.owner, None, call.get(*TARGET)
         self.repair.fit(call)
-        if self.wish.seed is not None:
+        if self.wish.reshuffle:  # the first repeat draws as the program did
             random.seed(self.wish.seed)
             np.random.seed(self.wish.seed)
 

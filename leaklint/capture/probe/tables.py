@@ -30,6 +30,11 @@ def length(table: Any) -> int:
     return int(shape[0] or 0) if isinstance(shape, tuple) and shape else 0
 
 
+def is_flat(table: Any) -> bool:
+    """Whether it has rows, of nothing but cells."""
+    return bool(length(table)) and (hasattr(table, "shape") or all(np.isscalar(each) for each in table))
+
+
 def width(table: Any) -> int:
     return int(np.prod((table.shape if hasattr(table, "shape") else np.shape(table[:1]))[1:]))
 
