@@ -31,6 +31,8 @@ def find_leaks(trace: Trace, declared: Declared) -> list[Leak]:
     # The counts that smooth a target encoding are part of it, like the other statistics in a supervised selection.
     supervised = {leak.cause for leak in leaks if leak.code in _SUPERVISED and leak.cause}
     leaks = [leak for leak in leaks if leak.code not in _UNSUPERVISED or leak.cause not in supervised]
+    specific = {leak.cause for leak in leaks if leak.code != "LK106" and leak.cause}
+    leaks = [leak for leak in leaks if leak.code != "LK106" or leak.cause not in specific]
     shown = [evaluations.with_part_names(_first(group)) for group in _by_cause(leaks, trace)]
     return sorted(shown, key=lambda leak: (leak.position(), leak.code))
 

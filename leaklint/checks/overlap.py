@@ -73,7 +73,11 @@ def _passed_off_as_held_out(evaluations: Evaluations, score: Score, fit: Fit) ->
         return
     if not covers(score.rows, fit.rows):
         own = in_order(sides_of(score.rows) - sides_of(fit.rows))
-        set_aside = [side for side in own if side.split.kind == "sample" or (side.split.kind == "cut" and side.held)]
+        set_aside = [
+            side
+            for side in own
+            if side.split.kind == "sample" or (side.split.kind == "cut" and side.held and not side.split.turn)
+        ]
         if set_aside and covers(fit.rows, score.rows) and not evaluations.held_out:
             yield Leak("LK201", fit.node, score, set_aside[0].split)
     elif same(score.rows, fit.rows):

@@ -98,12 +98,16 @@ class Evaluations:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
         self._real_splits = set(trace.splits)
-        self.held_out = [found for score in trace.scores if (found := self._evaluation(score))]
+        self._last_on: dict[Rows, Evaluation] = {}
+        self.held_out: list[Evaluation] = []
+        for score in trace.scores:
+            if found := self._evaluation(score):
+                self.held_out.append(found)
+                self._last_on[score.rows] = found
+        # Scores by a model that we lost sight of, on rows that nothing else is scored on.
+        placed = {each.score for each in self.held_out}
+        self.unplaced = [s for s in trace.scores if s.kind == "metric" and s.rows and s.fit is None and s not in placed]
         self.by_score = {each.score: each for each in self.held_out}
-        self.trained_on_source: dict[Source, list[Evaluation]] = defaultdict(list)
-        for each in self.held_out:
-            for source in {part.source for part in each.trained_on}:
-                self.trained_on_source[source].append(each)
         self._untouched: dict[tuple[Rows, Use | None], bool] = {}
 
     def is_test_side(self, side: Side) -> bool:
@@ -135,7 +139,13 @@ class Evaluations:
             return None
         if score.kind == "watched" and share_source(score.rows, trained_on) and _are_only_filters(sides, trained_on):
             return None
-        if score.kind == "predicted" and not self._surely_labelled(sides):
+        by_date = any(
+            side.other() in sides_of(trained_on)
+            and side.split.kind == "mask"
+            and not (side.split.by_class or side.split.gaps or side.split.across)
+            for side in sides
+        )
+        if score.kind == "predicted" and not by_date and not self._surely_labelled(sides):
             return None
         if score.fit.model.effect == "learns" and score.kind == "predicted":
             return None
@@ -144,6 +154,8 @@ class Evaluations:
     def _without_model(self, score: Score) -> Evaluation | None:
         """With the model out of sight, it is taken to be trained on the other side of the last split."""
         tests = [side for side in sides_of(score.rows) if self.is_test_side(side)]
+        if not tests and score.kind == "metric" and (earlier := self._last_on.get(score.rows)):
+            return Evaluation(score, earlier.trained_on, earlier.sides)
         if not tests or (score.kind != "metric" and not self._surely_labelled(frozenset(tests))):
             return None
         last = in_order(tests)[-1]
@@ -160,18 +172,33 @@ class Evaluations:
         return any(self.is_test_side(side) and not side.split.across for side in sides)
 
     def has_untouched(self, seen: Rows, use: Use | None = None) -> bool:
-        """Whether a model trained on some of these rows, after a step of this use, is scored on other rows."""
+        """Whether a model that builds on these rows, after a step of this use, is scored on other rows."""
         if (seen, use) not in self._untouched:
+            finals = (each for source in {part.source for part in seen} for each in self._finals_by_source[source])
             self._untouched[seen, use] = any(
-                each.score.kind in FINAL_KINDS
-                and overlap(each.trained_on, seen)
-                and not overlap(each.rows, seen)
-                and not overlap(each.rows, each.trained_on)
-                and (use is None or any(step.use == use for step in only(Learned, each.history)))
-                for source in {part.source for part in seen}
-                for each in self.trained_on_source[source]
+                not overlap(rows, seen) and any(overlap(built_on, seen) for built_on in bases.get(use, ()))
+                for rows, bases in finals
             )
         return self._untouched[seen, use]
+
+    @cached_property
+    def _finals_by_source(self) -> dict[Source, list[tuple[Rows, dict[Use | None, set[Rows]]]]]:
+        """The rows of each final score, with the rows that its model and each kind of step learned from."""
+        finals = [
+            (each.rows, each.trained_on, each.history)
+            for each in self.held_out
+            if each.score.kind in FINAL_KINDS and not overlap(each.rows, each.trained_on)
+        ]
+        finals += [(score.rows, (), full_history(score.features)) for score in self.unplaced]
+        by_source = defaultdict(list)
+        for rows, trained_on, history in finals:
+            bases: dict[Use | None, set[Rows]] = {None: {trained_on}}
+            for step in only(Learned, history):
+                if step.use:
+                    bases.setdefault(step.use, {trained_on}).add(step.rows)
+            for source in {part.source for group in bases.values() for base in group for part in base}:
+                by_source[source].append((rows, bases))
+        return by_source
 
     def with_part_names(self, leak: Leak) -> Leak:
         fit, split = leak.score.fit, leak.split

@@ -17,7 +17,9 @@ def learned_from_scored_rows(evaluations: Evaluations, declared: Declared) -> It
     for evaluation in evaluations.held_out:
         for step in only(Learned, evaluation.history):
             if step.use and _saw_scored_rows(step, evaluation) and (code := _code(step, evaluation)):
-                inner = code != "LK202" and evaluations.has_untouched(step.rows, step.use)
+                inner = code != "LK202" and (
+                    evaluations.has_untouched(step.rows, step.use) or _only_tunes(step, evaluation, evaluations)
+                )
                 yield Leak(
                     code,
                     step.node,
@@ -27,6 +29,13 @@ def learned_from_scored_rows(evaluations: Evaluations, declared: Declared) -> It
                     mild=inner,
                     cause=_cause(step, evaluations.trace),
                 )
+
+
+def _only_tunes(step: Learned, evaluation: Evaluation, evaluations: Evaluations) -> bool:
+    """The folds of a search whose score is never read, with test rows set aside for later."""
+    set_aside = any(not side.held and side.split.kind == "holdout" for side in sides_of(step.rows))
+    read = (choice.reported for choice in evaluations.trace.choices if evaluation.score in choice.scores)
+    return set_aside and evaluation.score.kind == "searched" and not any(read)
 
 
 def _saw_scored_rows(step: Learned, evaluation: Evaluation) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from leaklint.checks.leak import Declared, Leak
-from leaklint.checks.scores import Evaluation, Evaluations
+from leaklint.checks.scores import FINAL_KINDS, Evaluation, Evaluations
 from leaklint.flow.marks import Chosen
 from leaklint.flow.rows import Rows, overlap, share_source, sides_of, stack
 from leaklint.flow.trace import Choice, Fit, Score
@@ -69,24 +69,27 @@ def _is_whole(evaluation: Evaluation) -> bool:
 
 def _is_tested_later(evaluations: Evaluations, choice: Choice, used: list[Evaluation]) -> bool:
     seen = stack(rows for each in used for rows in (each.rows, each.trained_on))
-    first = min(each.score.born for each in used)
-    for other in evaluations.held_out:
-        if other.score.kind in ("metric", "escaped", "predicted") and not overlap(other.rows, seen):
-            if not share_source(other.trained_on, seen):
-                continue  # another experiment, on other data
-            inside_training_part = all(sides_of(each.rows) & sides_of(other.trained_on) for each in used)
-            if (
-                other.score.born > first
-                or inside_training_part
-                or other.score.kind == "escaped"
-                or choice.kind == "search"
-            ):
-                return True
-    # A stored winner comes back as a model that we know nothing of.
-    reloaded = (score for score in evaluations.trace.scores if score.fit is None and score.kind == "metric")
-    return _is_saved(evaluations, choice) and any(
-        s.rows and s.born > choice.born and not overlap(s.rows, seen) for s in reloaded
+    if any(score.born > choice.born and not overlap(score.rows, seen) for score in evaluations.unplaced):
+        return True  # a stored winner comes back as a model that we know nothing of
+    return any(
+        other.score.kind in FINAL_KINDS
+        and share_source(other.trained_on, seen)
+        and not overlap(other.rows, seen)
+        and _outranks(other, used, choice)
+        for other in evaluations.held_out
     )
+
+
+def _outranks(other: Evaluation, used: list[Evaluation], choice: Choice) -> bool:
+    """Whether the other rows are the test rows and the used ones the validation rows, and not the other way round."""
+
+    def lies_in_training_part_of(inner: Evaluation, outer: Evaluation) -> bool:
+        return any(side.other() in sides_of(inner.rows) & sides_of(inner.trained_on) for side in outer.sides)
+
+    if all(lies_in_training_part_of(other, each) for each in used):
+        return False
+    later = other.score.born > min(each.score.born for each in used) or other.score.kind == "escaped"
+    return later or choice.kind == "search" or all(lies_in_training_part_of(each, other) for each in used)
 
 
 def _is_saved(evaluations: Evaluations, choice: Choice) -> bool:

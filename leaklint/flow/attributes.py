@@ -69,7 +69,7 @@ def own_attribute(m: Machine, owner: Instance | Class | Super, name: str, node: 
     if isinstance(owner, Instance) and name in owner.slots:
         return owner.slots[name]
     kind = receiver.of if isinstance(receiver, Instance) else receiver if isinstance(receiver, Class) else None
-    lineage = kind.lineage() if kind else []
+    lineage = kind.lineage if kind else []
     if isinstance(owner, Super) and owner.after in lineage:
         lineage = lineage[lineage.index(owner.after) + 1 :]
     found = next((each.slots[name] for each in lineage if name in each.slots), None)

@@ -217,7 +217,7 @@ def _as_model(
     m: Machine, instance: Instance, api: Api | None, call: Invocation, result: Value, fits: list[Fit]
 ) -> Value:
     """A class that learns by its own arithmetic is a model all the same."""
-    if api is None or not any("predict" in each.slots for each in instance.of.lineage()):
+    if api is None or not any("predict" in each.slots for each in instance.of.lineage):
         return result
     call.api = api
     if api.effect in ("fit", "same") and not any(fit.model.effect in fitting.MODELS for fit in fits):

@@ -9,7 +9,7 @@ from leaklint.flow import budget
 from leaklint.flow.heap import join, join_all
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import NO_HISTORY, Hint, History, Learned, Predicted, collect, hint, is_pending, only
-from leaklint.flow.rows import ANY_TURN, Loop, Part, Rows, covers, is_guessed, same, sides_of
+from leaklint.flow.rows import ANY_TURN, Loop, Part, Rows, covers, is_guessed, same, sides_of, source_names
 from leaklint.flow.tables import add_history, as_data, blur, data_in, history_of, on_top
 from leaklint.flow.values import ANY_COLUMN, OTHER_KEY, OTHER_VALUE, Column, Const, Data, Dict, Seq, Turn, Value
 from leaklint.syntax import ir
@@ -103,11 +103,12 @@ def append(m: Machine, seq: Seq, item: Value, node: ir.Node) -> None:
         and item.single in turns
         and isinstance(seq.more, Data)
         and seq.more.single is item.single
+        and seq.certain
     ):
         item = _with_copy_mark(seq.more, item, node)
     kinds = {loop.kind for loop in turns}
     kind: Turn = "folds" if "folds" in kinds else "rows" if "rows" in kinds else seq.kind
-    m.heap.become(seq, Seq(seq.items, pile(seq.more, item), marks, kind, bundled=seq.bundled))
+    m.heap.become(seq, Seq(seq.items, pile(seq.more, item), marks, kind, certain=seq.certain, bundled=seq.bundled))
 
 
 def gathered(m: Machine, table: Data, turns: Sequence[Loop], node: ir.Node) -> Data:
@@ -116,9 +117,30 @@ def gathered(m: Machine, table: Data, turns: Sequence[Loop], node: ir.Node) -> D
         return table
 
     def own(mark: object) -> bool:
-        return type(mark) is Learned and any(part.source.loop in turns or part.sides & moving for part in mark.rows)
+        if type(mark) is not Learned:
+            return False
+        one_of_many = mark.turn in turns and all(
+            part.source.loop and not part.source.loop.running for part in mark.rows
+        )
+        return one_of_many or any(part.source.loop in turns or part.sides & moving for part in mark.rows)
 
     moving = {side for side in sides_of(table.rows) if side.split.turn in turns and side.split.kind == "cut"}
+    classes = [side for side in sides_of(table.rows) if side.split.turn in turns and side.split.by_class]
+    if classes and (
+        draws := [s for s in sides_of(table.rows) if s.split.kind == "sample" and s.split.born > classes[0].split.born]
+    ):
+        moving = {*classes, *draws}
+        rows = tuple(Part(part.source, part.sides - moving) for part in table.rows)
+        balance = Learned(
+            draws[0].split.node,
+            "resample",
+            rows,
+            "balance",
+            classes[0].split.columns - source_names(rows),
+            applied=node,
+            callers=m.callers,
+        )
+        table = table.copy(marks=table.marks | {balance})
     if moving and not only(Predicted, table.history()):  # all the pieces together are the table again
         table = table.copy(rows=tuple(Part(part.source, part.sides - moving) for part in table.rows))
 

@@ -77,7 +77,7 @@ def _bind(m: Machine, function: Function, call: Invocation, scope: Scope) -> Non
 
 
 def library_base(m: Machine, kind: Class) -> External | None:
-    bases = (base for each in kind.lineage() for base in each.bases if isinstance(base, External))
+    bases = (base for each in kind.lineage for base in each.bases if isinstance(base, External))
     return next((base for base in bases if (api := m.catalog.resolve(base.path)) and api.is_class), None)
 
 
@@ -86,15 +86,15 @@ def instantiate(m: Machine, kind: Class, call: Invocation) -> Instance:
     api = m.catalog.resolve(base.path) if base else None
     made = Invocation(call.node, call.args, call.keywords, api, kind.node.name)
     instance = Instance(kind, Estimator(api.effect if api else "model", made))
-    for each in kind.lineage():
+    for each in kind.lineage:
         m.called[each.node] = tick()
-    if any("__init__" in each.slots for each in kind.lineage()):
+    if any("__init__" in each.slots for each in kind.lineage):
         m.call_method(instance, "__init__", call)
     else:
-        fields = [name for each in reversed(kind.lineage()) for name in each.fields]
+        fields = [name for each in reversed(kind.lineage) for name in each.fields]
         instance.slots.update(zip(fields, call.args, strict=False))
         instance.slots.update(call.keywords.items())
-        if any("__post_init__" in each.slots for each in kind.lineage()):
+        if any("__post_init__" in each.slots for each in kind.lineage):
             m.call_method(instance, "__post_init__", Invocation(call.node, []))
     return instance
 

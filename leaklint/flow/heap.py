@@ -198,7 +198,12 @@ def _join_columns(first: Column | None, second: Column | None) -> Column:
 
 
 def _join_seqs(first: Seq, second: Seq, depth: int) -> Seq:
-    certain = first.certain and second.certain and len(first.items) == len(second.items)
+    certain = (
+        first.certain
+        and second.certain
+        and len(first.items) == len(second.items)
+        and bool(first.more) == bool(second.more)
+    )
     longer = first if len(first.items) >= len(second.items) else second
     pairs = [join(a, b, depth) for a, b in zip(first.items, second.items, strict=False)]
     if all(isinstance(item, Const) for item in (*first.items, *second.items)) and len(first.items) != len(second.items):

@@ -10,7 +10,7 @@ from leaklint.flow.containers import any_member, are_copies, copies, gathered, l
 from leaklint.flow.heap import join_all
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import NO_HISTORY, Learned, Predicted, Use, collect, is_pending, only, settle, without_pending
-from leaklint.flow.rows import Part, Side, Split, is_guessed, sides_of
+from leaklint.flow.rows import Part, Side, Split, in_order, is_guessed, share_source, sides_of
 from leaklint.flow.scoring import choose_top, compare_with_truth, decided, note_lookup
 from leaklint.flow.tables import add_history, all_data, applied, as_data, blur, history_of, is_aggregate
 from leaklint.flow.values import (
@@ -105,6 +105,12 @@ def _from_list(m: Machine, seq: Seq, key: Value, node: ir.Node) -> Value:
 def _from_table(m: Machine, table: Data, key: Value, node: ir.Node, *, by_row: bool) -> Value:
     if not table.rows:
         return _from_summary(m, table, key, node)
+    if is_aggregate(table) and any(map(is_pending, table.history())):
+        keys = [
+            each for each in all_data([key]) if each.rows and not each.sides and not share_source(each.rows, table.rows)
+        ]
+        if keys and not is_guessed(keys[0].rows):
+            return _looked_up(table, keys[0])
     if isinstance(key, Seq) and key.kind == "" and key.more is None and len(key.items) > 1 and _is_tuple(node):
         rows, *others = key.items
         picked = table
@@ -165,7 +171,7 @@ def _selects_rows(key: Value) -> bool:
 
 
 def _from_summary(m: Machine, summary: Data, key: Value, node: ir.Node) -> Value:
-    parts = key.items if isinstance(key, Seq) and _is_tuple(node) else (key,)
+    parts = key.items if isinstance(key, Seq) and key.items and _is_tuple(node) else (key,)
     first, frame = parts[0], summary
     if (isinstance(first, Const) and first.value in (0, -1)) or (isinstance(first, Span) and first.upper == Const(1)):
         if choice := choose_top(m, summary.history(), node):
@@ -191,7 +197,8 @@ def _from_summary(m: Machine, summary: Data, key: Value, node: ir.Node) -> Value
         )
         return some.copy(single=next((index.single for index in keys), None))
     note_lookup(summary.merged().history, decided_by)
-    return summary.derive(marks=summary.marks | decided_by, term=term, parent=parent)
+    turn = next((index.single for index in keys if index.kind == "counter"), summary.single)
+    return summary.derive(marks=summary.marks | decided_by, term=term, parent=parent, single=turn)
 
 
 def _looked_up(summary: Data, key: Data) -> Data:
@@ -257,7 +264,8 @@ def _written(m: Machine, table: Data, key: Value, value: Value, node: ir.Node, *
             new = new.derive(rows=())
         if not new.rows:
             return columns.assign(table, names, new, partly=partly)
-        new = new.derive(rows=tuple(Part(p.source, p.sides - (index.sides or sides_of(index.rows))) for p in new.rows))
+        this_turn = index.sides or frozenset(in_order(sides_of(index.rows))[-1:])
+        new = new.derive(rows=tuple(Part(part.source, part.sides - this_turn) for part in new.rows))
     at_gaps = index.kind == "nulls" or any(side.held and side.split.gaps for side in sides_of(index.rows))
     filling = at_gaps or any(side.split.by_class for side in index.sides) or bool(m.filling)
     use: Use = "impute" if filling else "fit"

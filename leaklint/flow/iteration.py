@@ -52,7 +52,7 @@ def as_list(m: Machine, value: Value, node: ir.Node) -> Seq:
 
 def _records(m: Machine, dataset: Instance, node: ir.Node) -> Seq:
     """What a user's data set class gives for each position."""
-    if any("__iter__" in owner.slots for owner in dataset.of.lineage()):
+    if any("__iter__" in owner.slots for owner in dataset.of.lineage):
         found = m.call_method(dataset, "__iter__", Invocation(node, []))
         return found if isinstance(found, Seq) else Seq(more=m.unknown(node))
     records = Seq(kind="rows", bundled=True)

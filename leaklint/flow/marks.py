@@ -32,6 +32,7 @@ class Learned(NamedTuple):
     fit: Fit | None = None  # None for a hand-written statistic
     applied: ir.Node | None = None  # where it touched rows
     callers: tuple[ir.Node, ...] = ()
+    turn: Loop | None = None  # the loop in which a statistic was computed
 
 
 class Predicted(NamedTuple):

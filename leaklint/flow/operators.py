@@ -230,9 +230,11 @@ def _compare(m: Machine, op: str, left: Value, right: Value, node: ir.Node) -> V
     test, held = _MASKS[op]
     tested = a.merged()
     drawn = a.rows[0].source.kind == "generated" and tested.origins == source_names(a.rows)
-    key = hash((test, tested.origins if a.name or a.kind == "index" else term_of(left), term_of(right)))
+    key = hash(
+        (test, tested.origins if (a.name and tested.copies) or a.kind == "index" else term_of(left), term_of(right))
+    )
     split = Split(key, node, "mask", key if drawn else 0, tested.origins | source_names(a.rows), by_class=test == "==")
-    split.turn = m.loops[-1] if m.loops and not b.rows and (b.options or b.single) else None
+    split.turn = m.loops[-1] if m.loops and (b.single or (b.options and not b.rows)) and not a.single else None
     if test != "==" and a.name and isinstance(right, Const) and type(right.value) is int:
         split.bound = hash(tested.origins), right.value + (test == ">")
     return result.copy(sides=frozenset({Side(split, held)}), term=hash((key, held)))

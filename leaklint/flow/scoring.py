@@ -60,7 +60,18 @@ def _by_unseen_model(guess: Data, node: ir.Node) -> Predicted:
 
 def _for_rows_of(truth: Data, predicted: list[Predicted]) -> list[Predicted]:
     """A forecast is asked for by its horizon, so only the truth that it meets shows its rows."""
-    return [mark if mark.rows else mark._replace(rows=truth.rows, features=truth.derive()) for mark in predicted]
+
+    def placed(mark: Predicted) -> Predicted:
+        if not mark.rows:
+            return mark._replace(rows=truth.rows, features=truth.derive())
+        # A forecast that is fed its own output starts from the last training rows.
+        ahead = any(
+            side.held and side.split.kind == "cut" and side.other() in sides_of(mark.rows)
+            for side in sides_of(truth.rows)
+        )
+        return mark._replace(rows=truth.rows) if ahead else mark
+
+    return list(map(placed, predicted))
 
 
 def _guesses_in(table: Data, node: ir.Node) -> list[Predicted]:

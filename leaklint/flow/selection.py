@@ -100,7 +100,7 @@ def _row_at(table: Data, counter: Data, node: ir.Node) -> Data:
     if covers(table.rows, counter.length_of):
         table = with_rows(table, counter.length_of)  # `range(len(train))` counts through the training rows
     sides = [side for side in counter.sides if side.held or not counter.length_of]
-    return on_sides(table, sides).copy(single=counter.single)
+    return on_sides(table, sides).copy(single=counter.single if counter.single and counter.single.running else None)
 
 
 def _slice(m: Machine, table: Data, span: Span, node: ir.Node) -> Data:
@@ -112,6 +112,8 @@ def _slice(m: Machine, table: Data, span: Span, node: ir.Node) -> Data:
         return _with_marks(table.derive(), frozenset({Hint("piece", node, loop=loop)}))
     if isinstance(lower, Data) and lower.stride and _steps_less_than_width(lower, span.upper):
         counters = [lower, lower]
+    if len(counters) == 2 and counters[1].term == hash(("+", frozenset({term_of(counters[0]), term_of(Const(1))}))):
+        return _row_at(table, counters[0], node)
     if len(counters) == 2:
         for part in table.rows:
             part.source.timed = True

@@ -111,6 +111,12 @@ def _is_first_turn(condition: ir.Expr, body: ir.Block) -> bool:
 
 def _contest(m: Machine, node: ir.If | ir.While, condition: ir.Expr, test: Data) -> None:
     """A score that is compared with the best so far, or with a rival's, to decide what is kept."""
+    if (
+        isinstance(condition, ir.Binary)
+        and isinstance(condition.right, ir.Constant)
+        and not isinstance(condition.left, ir.Binary)
+    ):
+        return  # a fixed bar, and no rival
     scores = sorted({mark.score for mark in only(Scored, test.history())}, key=lambda score: score.born)
     assigned = assigned_in((node,))
     keeps_best = not assigned.isdisjoint(operands_of(condition))

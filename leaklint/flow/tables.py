@@ -65,7 +65,7 @@ def as_data(value: Value | None, depth: int = 0) -> Data:
     members = [as_data(member, depth + 1) for member in value.members() if not isinstance(member, Const)]
     if not members:
         return Data(marks=value.marks, shape=(len(value.items) if value.more is None else value.size, None))
-    if not any(member.rows or member.history() for member in members) and value.more is None:
+    if not any(member.rows or member.kind or member.history() for member in members) and value.more is None:
         return Data(marks=value.marks, shape=(len(value.items), None))
     whole = side_by_side(members) if _are_one_record(value, members) else on_top(members)
     single = whole.single if whole.single and whole.single.running and value.born > whole.single.born else None
@@ -80,6 +80,8 @@ def _from_entries(entries: Dict, depth: int) -> Data:
     parts = []
     for key, member in entries.slots.items():
         data = as_data(member, depth + 1)
+        if key is OTHER_KEY:
+            data = data.derive(rows=(), single=None)  # names, whatever they were read from
         parts.append(data.derive(columns={key: data.merged()}, rest=None) if isinstance(key, str) else data)
     whole = side_by_side(parts) if parts else Data()
     single = whole.single if whole.single and OTHER_KEY not in entries.slots else None
@@ -89,6 +91,14 @@ def _from_entries(entries: Dict, depth: int) -> Data:
 def leader(tables: Sequence[Data]) -> Data:
     """The table whose rows a row-wise result has."""
     best = max(tables, key=_weight) if len(tables) > 1 else tables[0]
+    if best.single:
+        # One value from elsewhere, such as a class in a loop over classes, is spread over a whole table.
+        whole = (
+            t
+            for t in tables
+            if t.rows and not t.single and t.rows[0].source.kind == "read" and not share_source(t.rows, best.rows)
+        )
+        best = next(whole, best) if is_aggregate(best) else best
     if not best.single:
         # Different rows of one source cannot meet element by element, so the later ones are some unseen summary.
         best = next(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from leaklint.catalog.apis import Api
@@ -211,10 +212,11 @@ class Class(Store):
     bases: tuple[Value, ...]
     fields: tuple[str, ...] = ()
 
+    @cached_property
     def lineage(self) -> list[Class]:
-        return list(
-            dict.fromkeys([self, *(c for base in self.bases if isinstance(base, Class) for c in base.lineage())])
-        )
+        """The class and its bases in the project, in the order in which attributes are looked up."""
+        inherited = (each for base in self.bases if isinstance(base, Class) for each in base.lineage)
+        return list(dict.fromkeys([self, *inherited]))
 
 
 @dataclass(eq=False)

@@ -23,7 +23,8 @@ def part_named(catalog: Catalog, key: str) -> str | None:
     """The part that a key such as `x_train` names, in an archive or a dict of data sets."""
     words = words_in(key)
     parts = words & catalog.words["parts"]
-    return min(parts) if len(parts) == 1 and words - parts <= catalog.words["part-contents"] else None
+    holds_data = words - parts <= catalog.words["part-contents"] or not words.isdisjoint("xy")
+    return min(parts) if len(parts) == 1 and holds_data else None
 
 
 def names_entity(catalog: Catalog, column: str) -> bool:

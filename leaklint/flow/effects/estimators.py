@@ -152,6 +152,8 @@ def transform(m: Machine, step: Estimator, call: Invocation) -> Value:
 
 def predict(m: Machine, model: Estimator, call: Invocation) -> Data:
     given = call.get("data") or model.call.get("validation")
+    if isinstance(given, Data) and given.kind == "index":
+        given = None  # the date from which to forecast
     features, _ = features_and_target(m, given, call.node)
     if named := inputs.named_by(model, features, call.node):
         features, _ = named

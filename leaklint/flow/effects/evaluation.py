@@ -141,6 +141,10 @@ def pick_best(m: Machine, call: Invocation) -> Value:
                 "position"
             )  # its best score, read off its log
     scores = rivals(table.history(), among_folds=call.has("position"))
+    if not call.has("position") and all(
+        score.curve and score.call and score.call.api and score.call.api.effect == "scores" for score in scores
+    ):
+        scores = []  # the top of a ROC curve is a statistic of it, such as KS
     if choice := choose(m, scores, call.node, call):
         return Data(marks=decided(table.history(), choice))
     return reduce(m, call)

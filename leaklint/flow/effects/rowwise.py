@@ -115,8 +115,10 @@ def _is_written_out(source: Value | None) -> bool:
     """A small data set typed into the code, by column or by row."""
     members = source.slots.values() if isinstance(source, Dict) else source.items if isinstance(source, Seq) else ()
     lists = [member for member in members if isinstance(member, Seq)]
-    return len(lists) == len(members) > 1 and any(
-        isinstance(item, Const) and not isinstance(item.value, str) for each in lists for item in each.items
+    grown = all(each.more is not None for each in lists)
+    return len(lists) == len(members) > 1 and (
+        grown
+        or any(isinstance(item, Const) and not isinstance(item.value, str) for each in lists for item in each.items)
     )
 
 
@@ -256,7 +258,7 @@ def apply(m: Machine, call: Invocation) -> Value:
         return add_history(
             changed if isinstance(function, Function) and by_row else blur(changed), result.marks - table.marks
         )
-    whole = table if not by_row else table.derive(columns={}, rest=Column(frozenset({f"?{call.node.place().line}"})))
+    whole = table if not by_row else table.derive(columns={}, rest=Column(frozenset({f"?{hash(call.node)}"})))
     return add_history(blur(whole), frozenset(mark for mark in result.history() if type(mark) is not Hint)).derive()
 
 

@@ -14,7 +14,19 @@ from leaklint.flow.iteration import as_list
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import Learned, collect, hint
 from leaklint.flow.operators import binary
-from leaklint.flow.rows import Part, Rows, Side, Split, in_order, is_guessed, sides_of, source_names, stack, tick
+from leaklint.flow.rows import (
+    Part,
+    Rows,
+    Side,
+    Split,
+    in_order,
+    is_guessed,
+    share_source,
+    sides_of,
+    source_names,
+    stack,
+    tick,
+)
 from leaklint.flow.scoring import choose_top, decided, ranked
 from leaklint.flow.selection import on_sides, take
 from leaklint.flow.tables import as_data, history_of, is_aggregate, on_top
@@ -25,7 +37,7 @@ from leaklint.syntax import ir
 def concatenate(m: Machine, call: Invocation) -> Value:
     parts = call.get("parts")
     if call.has("pairwise"):
-        tables = [as_data(part) for part in call.args[:2]]
+        tables = [as_data(part) for part in call.everything()[:2]]
         first = call.args[0] if call.args else None
         if (
             isinstance(first, Data)
@@ -152,7 +164,11 @@ def _drawn(m: Machine, table: Data, call: Invocation, order: int) -> Data:
     if call.constant("share") == 1:
         return table.derive(order=order, kind=kind)
     key = hash((order, term_of(call.get("size")), term_of(call.get("share"))))
-    return on_sides(table, [Side(Split(key, call.node, "sample", order, call=call), False)])
+    drawn = on_sides(table, [Side(Split(key, call.node, "sample", order, call=call), False)])
+    matched = as_data(call.get("size")).length_of
+    if matched and not share_source(matched, table.rows):  # as many rows as another class's file has
+        drawn.marks |= {copies(m.callers, table.rows, call.node)}
+    return drawn
 
 
 def shuffle(m: Machine, call: Invocation) -> Value:

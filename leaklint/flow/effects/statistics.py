@@ -8,6 +8,7 @@ from leaklint.flow.effects.rowwise import CALLABLES, subject
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import WEIGHTS, Hint, History, Learned, Predicted, Scored, Use, hint, is_pending, only
 from leaklint.flow.rows import EXPRESSION_ROWS, is_guessed, share_source, sides_of, source_names, stack
+from leaklint.flow.scoring import apply_metric, predictions_in
 from leaklint.flow.selection import length_of
 from leaklint.flow.tables import add_history, all_data, as_data, blur, combine, history_of, is_aggregate, leader
 from leaklint.flow.values import Column, Const, Data, Dict, Invocation, Seq, Value, blend, is_spelled, term_of
@@ -49,6 +50,8 @@ def reduce(m: Machine, call: Invocation) -> Value:
         rowwise = table.derive()
         return rowwise if table.kind == "window" else blur(rowwise).derive(columns={}, rest=blur(rowwise).merged())
     if not table.rows:
+        if call.has("by-name") and isinstance(how := call.args[-1], Dict):
+            table = columns.select(table, Seq(tuple(key for key, _ in entries(how)[0])), call.node)
         return table.derive(term=hash((call.name, term_of(table))))
     if call.has("by-name"):
         return _aggregate(m, table, call)
@@ -83,7 +86,16 @@ def summarise(m: Machine, table: Data, call: Invocation, name: str) -> Data:
         if silent or is_output or (carried and not is_aggregate(table)):
             return Column(history=carried)
         inputs = keys if name in m.catalog.words["counts"] and keys else column.origins | keys
-        learned = Learned(call.node, None, table.rows, name, inputs, grouped=grouped, callers=m.callers)
+        learned = Learned(
+            call.node,
+            None,
+            table.rows,
+            name,
+            inputs,
+            grouped=grouped,
+            callers=m.callers,
+            turn=m.loops[-1] if m.loops else None,
+        )
         return Column(column.origins if table.groups is not None else frozenset(), history=carried | {learned})
 
     summary = table.map_columns(statistic, rows=(), marks=frozenset(), order=0, shape=(None, None))
@@ -131,6 +143,8 @@ def _aggregate(m: Machine, table: Data, call: Invocation) -> Data:
 def relate(m: Machine, call: Invocation) -> Value:
     """A correlation, test or cross table: one statistic of several columns."""
     tables = [table for table in map(as_data, call.everything()) if table.rows]
+    if len(tables) == 2 and sum(any(mark.fit for mark in predictions_in([table])) for table in tables) == 1:
+        return apply_metric(m, call, tables)  # predictions against the truth
     if tables and tables[0].kind == "window":
         return combine(tables, None, call.node)
     if not tables or any(type(mark) is Predicted for table in tables for mark in table.history()) or tables[0].single:
@@ -168,6 +182,12 @@ def distinct(m: Machine, call: Invocation) -> Value:
 
 def group(m: Machine, call: Invocation) -> Value:
     table, by = as_data(subject(call)), call.get("by")
+    if (
+        by is None
+        and call.keywords.get("level") == Const(0)
+        and any(each.kind == "repeated" for each in only(Hint, table.marks))
+    ):
+        return table.derive(marks=table.marks.difference(only(Hint, table.marks)), kind="window")  # undoes `explode`
     members = by.members() if isinstance(by, Seq) else call.args[1:] or [by or Data()]
     keys = blend(
         (
