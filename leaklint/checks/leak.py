@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from leaklint.flow.marks import Learned
-from leaklint.flow.rows import Split, position
+from leaklint.flow.rows import Split, position, sides_of
 from leaklint.flow.trace import Choice, Score
 from leaklint.syntax import ir
 
@@ -36,10 +36,10 @@ class Leak:
     parts: tuple[ir.Node | None, ir.Node | None] = (None, None)  # the variables that the split's two parts were given
     cause: Hashable = None  # leaks that share it are one finding; by default, their node
 
-    def gravity(self) -> tuple[bool, int, int, str, int]:
+    def gravity(self) -> tuple[bool, int, int, int, str, int]:
         """Least for the consequence to show. It needs no positions, which are costly."""
         step = (self.step.name, self.step.fit.born if self.step.fit else 0) if self.step else ("", 0)
-        return self.mild, _DIRECTNESS.index(self.score.kind), self.score.born, *step
+        return self.mild, _DIRECTNESS.index(self.score.kind), len(sides_of(self.score.rows)), self.score.born, *step
 
     def position(self) -> tuple[str, int, int, int]:
         return position(self.node)

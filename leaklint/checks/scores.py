@@ -108,7 +108,7 @@ class Evaluations:
         placed = {each.score for each in self.held_out}
         self.unplaced = [s for s in trace.scores if s.kind == "metric" and s.rows and s.fit is None and s not in placed]
         self.by_score = {each.score: each for each in self.held_out}
-        self._untouched: dict[tuple[Rows, Use | None], bool] = {}
+        self._last_untouched: dict[tuple[Rows, Use | None], int] = {}
 
     def is_test_side(self, side: Side) -> bool:
         return side.held and (side.split.kind in _LIBRARY_SPLITS or side.split in self._real_splits)
@@ -171,33 +171,35 @@ class Evaluations:
         """A cut through joined files may only give back a submission file."""
         return any(self.is_test_side(side) and not side.split.across for side in sides)
 
-    def has_untouched(self, seen: Rows, use: Use | None = None) -> bool:
-        """Whether a model that builds on these rows, after a step of this use, is scored on other rows."""
-        if (seen, use) not in self._untouched:
+    def has_untouched(self, seen: Rows, use: Use | None = None, after: int = 0) -> bool:
+        """Whether a model that builds on these rows, through a step of this use, is scored on other rows."""
+        if (seen, use) not in self._last_untouched:
             finals = (each for source in {part.source for part in seen} for each in self._finals_by_source[source])
-            self._untouched[seen, use] = any(
-                not overlap(rows, seen) and any(overlap(built_on, seen) for built_on in bases.get(use, ()))
-                for rows, bases in finals
+            untouched = (
+                score.born
+                for score, bases in finals
+                if not overlap(score.rows, seen) and any(overlap(base, seen) for base in bases.get(use, ()))
             )
-        return self._untouched[seen, use]
+            self._last_untouched[seen, use] = max(untouched, default=0)
+        return self._last_untouched[seen, use] > after
 
     @cached_property
-    def _finals_by_source(self) -> dict[Source, list[tuple[Rows, dict[Use | None, set[Rows]]]]]:
-        """The rows of each final score, with the rows that its model and each kind of step learned from."""
+    def _finals_by_source(self) -> dict[Source, list[tuple[Score, dict[Use | None, set[Rows]]]]]:
+        """Each final score, with the rows that its model and each kind of step learned from."""
         finals = [
-            (each.rows, each.trained_on, each.history)
+            (each.score, each.trained_on, each.history)
             for each in self.held_out
             if each.score.kind in FINAL_KINDS and not overlap(each.rows, each.trained_on)
         ]
-        finals += [(score.rows, (), full_history(score.features)) for score in self.unplaced]
+        finals += [(score, (), full_history(score.features)) for score in self.unplaced]
         by_source = defaultdict(list)
-        for rows, trained_on, history in finals:
+        for score, trained_on, history in finals:
             bases: dict[Use | None, set[Rows]] = {None: {trained_on}}
             for step in only(Learned, history):
                 if step.use:
                     bases.setdefault(step.use, {trained_on}).add(step.rows)
             for source in {part.source for group in bases.values() for base in group for part in base}:
-                by_source[source].append((rows, bases))
+                by_source[source].append((score, bases))
         return by_source
 
     def with_part_names(self, leak: Leak) -> Leak:

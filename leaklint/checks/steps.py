@@ -8,7 +8,7 @@ from leaklint.checks.leak import Declared, Leak
 from leaklint.checks.scores import Evaluation, Evaluations
 from leaklint.flow import Trace
 from leaklint.flow.marks import History, Learned, only
-from leaklint.flow.rows import Part, covers, overlap, sides_of
+from leaklint.flow.rows import Part, Rows, covers, overlap, sides_of
 
 _CODES = {"encode": "LK102", "resample": "LK103", "scale": "LK104", "impute": "LK105", "fit": "LK106"}
 
@@ -16,37 +16,34 @@ _CODES = {"encode": "LK102", "resample": "LK103", "scale": "LK104", "impute": "L
 def learned_from_scored_rows(evaluations: Evaluations, declared: Declared) -> Iterator[Leak]:
     for evaluation in evaluations.held_out:
         for step in only(Learned, evaluation.history):
-            if step.use and _saw_scored_rows(step, evaluation) and (code := _code(step, evaluation)):
-                inner = code != "LK202" and (
-                    evaluations.has_untouched(step.rows, step.use) or _only_tunes(step, evaluation, evaluations)
-                )
-                yield Leak(
-                    code,
-                    step.node,
-                    evaluation.score,
-                    evaluation.split,
-                    step,
-                    mild=inner,
-                    cause=_cause(step, evaluations.trace),
-                )
+            seen = _rows_seen(step, evaluation) if step.use else ()
+            if overlap(seen, evaluation.rows) and (code := _code(step, evaluation)):
+                inner = code != "LK202" and _is_inner(step, seen, evaluation, evaluations)
+                cause = _cause(step, evaluations.trace)
+                yield Leak(code, step.node, evaluation.score, evaluation.split, step, mild=inner, cause=cause)
 
 
-def _only_tunes(step: Learned, evaluation: Evaluation, evaluations: Evaluations) -> bool:
-    """The folds of a search whose score is never read, with test rows set aside for later."""
-    set_aside = any(not side.held and side.split.kind == "holdout" for side in sides_of(step.rows))
-    read = (choice.reported for choice in evaluations.trace.choices if evaluation.score in choice.scores)
-    return set_aside and evaluation.score.kind == "searched" and not any(read)
-
-
-def _saw_scored_rows(step: Learned, evaluation: Evaluation) -> bool:
+def _rows_seen(step: Learned, evaluation: Evaluation) -> Rows:
+    """The rows through which the step can reach this score."""
     if evaluation.left_out_in and (step.fit is None or evaluation.left_out_in in step.fit.loops):
-        return False
+        return ()
     own = sides_of(step.rows) - sides_of(evaluation.rows)
     if step.use != "select" and any(side.split.kind == "folds" and not side.held for side in own):
-        return False  # an out-of-fold feature: no row's value was learned from that row
+        return ()  # an out-of-fold feature: no row's value was learned from that row
     # The rows of one class lie on both sides of any split.
     classes = {side for side in own if side.split.by_class and side.split.columns & evaluation.target}
-    return overlap(tuple(Part(part.source, part.sides - classes) for part in step.rows), evaluation.rows)
+    return tuple(Part(part.source, part.sides - classes) for part in step.rows)
+
+
+def _is_inner(step: Learned, seen: Rows, evaluation: Evaluation, evaluations: Evaluations) -> bool:
+    # Of two held-out parts, the one that is scored last is the test part.
+    after = evaluation.score.born if _only_scored(step, evaluation) else 0
+    if evaluations.has_untouched(seen, step.use, after):
+        return True
+    # A search whose score is never read only tunes, and test rows are set aside for later.
+    set_aside = any(not side.held and side.split.kind == "holdout" for side in sides_of(seen))
+    read = (choice.reported for choice in evaluations.trace.choices if evaluation.score in choice.scores)
+    return set_aside and evaluation.score.kind == "searched" and not any(read)
 
 
 def _code(step: Learned, evaluation: Evaluation) -> str | None:

@@ -93,7 +93,8 @@ def _outranks(other: Evaluation, used: list[Evaluation], choice: Choice) -> bool
 
 
 def _is_saved(evaluations: Evaluations, choice: Choice) -> bool:
-    return any(when > choice.born for when in evaluations.trace.saved_models)
+    first_fit = min((score.fit or score).born for score in choice.scores)
+    return any(when > first_fit for when in evaluations.trace.saved_models)
 
 
 def _reported_score(evaluations: Evaluations, choice: Choice, used: list[Evaluation]) -> Evaluation | None:

@@ -286,7 +286,7 @@ FUNCTIONS: dict[str, Builtin] = {
     **dict.fromkeys(("copy.copy", "copy.deepcopy"), _deep_copy),
     "next": _next,
     "functools.reduce": _reduce,
-    "open": lambda m, call: m.unknown(call.node).copy(term=hash(("open", term_of(_first(call))))),
+    "open": lambda m, call: m.unknown(call.node, "read").copy(term=hash(("open", term_of(_first(call))))),
     "slice": _slice,
     "functools.partial": _partial,
     **dict.fromkeys(

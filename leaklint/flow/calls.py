@@ -152,7 +152,7 @@ def _call_on_container(m: Machine, receiver: Seq | Dict | Indexer, name: str, ca
 
 def _stand_in(value: Data, call: Invocation) -> Estimator:
     if value.stand_in is None:
-        value.stand_in = Estimator("unseen", Invocation(call.node, [], name="model"))
+        value.stand_in = Estimator("unseen", Invocation(call.node, [], name="model"), born=value.born)
     return value.stand_in
 
 

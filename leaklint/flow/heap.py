@@ -152,7 +152,7 @@ def _join_constant(value: Value, constant: Const) -> Value:
 def _join_data(first: Data, second: Data) -> Data:
     if first.rows and second.rows and not same(first.rows, second.rows):
         unknown = is_guessed(first.rows) and not share_source(first.rows, second.rows)
-        if unknown and not is_guessed(second.rows):
+        if unknown and not is_guessed(second.rows) and not _has_steps(first):
             return second
         if not share_source(first.rows, second.rows) and _has_steps(second) and not _has_steps(first):
             return second  # the other arm only loads a stored copy of this one's work

@@ -12,7 +12,7 @@ from typing import Any
 
 from leaklint.flow import budget
 from leaklint.flow.columns import drop, names_in
-from leaklint.flow.containers import concatenated, key_of
+from leaklint.flow.containers import concatenated, copies, key_of
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import WEIGHTS, History, Learned, Predicted, Scored, Use, only
 from leaklint.flow.rows import Side, Split, is_guessed, overlap, share_source, sides_of, source_names, stack
@@ -137,7 +137,10 @@ def _fold(op: str, left: Any, right: Any) -> Const | None:
 
 def _on_lists(op: str, left: Value, right: Value, node: ir.Node) -> Value | None:
     if op == "*" and isinstance(left, Seq) and not as_data(right).rows:
-        return Seq(more=as_data(left), marks=left.marks)
+        member = as_data(left)
+        if member.rows and not member.single and not is_guessed(member.rows):
+            member = member.derive(marks=member.marks | {copies((), member.rows, node)})
+        return Seq(more=member, marks=left.marks)
     if op in ("+", "|"):
         if not all(
             isinstance(side, Seq) or not as_data(side).rows or is_guessed(as_data(side).rows) for side in (left, right)

@@ -81,7 +81,7 @@ def _from_entries(entries: Dict, depth: int) -> Data:
     for key, member in entries.slots.items():
         data = as_data(member, depth + 1)
         if key is OTHER_KEY:
-            data = data.derive(rows=(), single=None)  # names, whatever they were read from
+            data = Data(marks=data.history())  # names, whatever they were read from
         parts.append(data.derive(columns={key: data.merged()}, rest=None) if isinstance(key, str) else data)
     whole = side_by_side(parts) if parts else Data()
     single = whole.single if whole.single and OTHER_KEY not in entries.slots else None

@@ -256,6 +256,8 @@ def attribute(m: Machine, estimator: Estimator, name: str) -> Value:
     if name in words["fitted-rows"] and (fitted := estimator.fit):
         made = Column(history=fitted.features.history() | {fitting.learned_by(fitted, "fit")})
         return fitted.features.derive(columns={}, rest=made)
+    if name == "estimators_":
+        return Seq(more=estimator)
     if name in words["unlearned"]:
         return Data()
     return _summary(estimator) if name.endswith("_") or name in words["learned"] else Method(estimator, name)

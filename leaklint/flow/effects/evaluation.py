@@ -111,7 +111,7 @@ def backpropagate(m: Machine, call: Invocation) -> Value:
     for mark in sorted(only(Scored, history_of(*call.everything())), key=lambda mark: mark.score.born):
         score = mark.score
         if score.model and score.kind != kind:
-            score.model.effect = "network" if score.model.effect != "unseen" else "unseen"
+            score.model.effect = "network"
             fit = fitting.record_fit(m, score.model, call, score.features.derive(single=None), None)
             fit.given = score.given
         score.kind = kind

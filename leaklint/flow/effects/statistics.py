@@ -77,7 +77,13 @@ def summarise(m: Machine, table: Data, call: Invocation, name: str) -> Data:
     )
 
     # In a loop, an array that we know nothing of is more likely one record than a whole data set.
-    in_loop = any(loop.kind != "folds" for loop in m.loops) and not table.columns and table.parent is None
+    in_loop = (
+        call.api is not None
+        and call.api.effect != "relates"
+        and any(loop.kind != "folds" for loop in m.loops)
+        and not table.columns
+        and table.parent is None
+    )
     silent = silent or (in_loop and all(part.source.kind == "unknown" and not part.sides for part in table.rows))
 
     def statistic(column: Column) -> Column:
