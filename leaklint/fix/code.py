@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -51,6 +51,7 @@ class Code:
         self._flows: dict[tuple[ir.Stmt | None, str], dict[ir.Stmt, Reaching]] = {}
         self._index(program.module.body, None)
         self._add_changes_by_functions(own_modules)
+        self.mentions = Counter(each.name for each in self.parent if isinstance(each, ir.Name | ir.Attribute))
 
     def statement(self, node: ir.Node) -> ir.Stmt:
         while not isinstance(node, ir.Stmt):
@@ -121,7 +122,18 @@ class Code:
             return True
         bindings = [each for each in self._writes_in(self._owner(name, write.statement), name) if not each.change]
         is_shared = not bindings or any(variable(each.value) for each in bindings) or self._is_parameter(name, scope)
-        return write.change is not None and is_shared
+        return write.change is not None and (is_shared or self._has_other_name(write, bindings))
+
+    def _has_other_name(self, write: Write, bindings: list[Write]) -> bool:
+        """Whether the object went into another variable or a list, as in `frames = [train, test]`."""
+        earlier = (each for each in bindings if self.precedes(each.statement, write.statement))
+        born = max((self.order[each.statement] for each in earlier), default=0)
+        for read in self.reads[write.name]:
+            outer = self.parent[read]
+            holder = self.parent[outer] if isinstance(outer, ir.Collection | ir.Dictionary) else outer
+            if isinstance(holder, ir.Assign) and born < self.order[holder] < self.order[write.statement]:
+                return True
+        return False
 
     def is_read_elsewhere(self, name: str) -> bool:
         by_text = any(self.reads[each] for each in ("eval", "exec", "globals", "locals"))

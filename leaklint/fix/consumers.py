@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from leaklint.fix.code import Code
+from leaklint.fix.functions import calls_of
 from leaklint.fix.knowledge import require
 from leaklint.fix.searches import Search, search_fitted_by
-from leaklint.fix.shapes import argument, called, is_spread, receiver, root, variable, walk
+from leaklint.fix.shapes import argument, called, receiver, root, variable, walk
 from leaklint.fix.steps import DENSE, Case, Step, path_from, wrapped_in_frame
 from leaklint.flow.values import Invocation
 from leaklint.syntax import ir
@@ -76,7 +77,7 @@ def _candidates(case: Case, step: Step) -> Iterator[Consumer]:
         target, function = argument(call, offset + 1, "y"), code.function_of(data)
         feeds = [_feed(code, step, call, data, target)]
         if function and target and code.function_of(target) is function and not step.columns:
-            sites = _calls_of(code, function)
+            sites = calls_of(code, function)
             feeds = [
                 _feed(code, step, each, *(code.passed(each, function, node) for node in (data, target)))
                 for each in sites
@@ -84,19 +85,6 @@ def _candidates(case: Case, step: Step) -> Iterator[Consumer]:
         if feeds and all(feeds):
             fed = [each for each in feeds if each]
             yield Consumer(call, settings, invocations[settings], model, data, target, search, fed, function)
-
-
-def _calls_of(code: Code, function: ir.FunctionDef) -> list[ir.Call]:
-    """All the calls of a function or method. None if other code may call it too."""
-    is_method = isinstance(code.scope(function), ir.ClassDef)
-    write = code.written(function.name, function)
-    calls = [each for each in code.calls if called(each) == function.name]
-    mentions = [each for each in code.parent if isinstance(each, ir.Name | ir.Attribute) and each.name == function.name]
-    is_closed = write and len(code.writes[function.name]) == 1 and not code.is_read_elsewhere(function.name)
-    is_plain = not function.decorators and all(each.kind in ("positional", "keyword") for each in function.parameters)
-    expected = f"self.{function.name}" if is_method else function.name
-    are_plain = all(variable(each.callee) == expected and not is_spread(each) for each in calls)
-    return calls if is_closed and is_plain and are_plain and len(mentions) == len(calls) else []
 
 
 def _feed(code: Code, step: Step, call: ir.Call, data: ir.Expr | None, target: ir.Expr | None) -> Feed | None:

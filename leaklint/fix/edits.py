@@ -132,6 +132,9 @@ class Editor:
             self._cut(cell, start, end)
         return [*(each for each in remarks if not any(each in line for line in lines)), *lines]
 
+    def indent(self, statement: ir.Stmt) -> str:
+        return self._lines(statement)[3]
+
     def fresh(self, wanted: str) -> str:
         """A name that the file does not have yet."""
         wanted = wanted.removeprefix("self.")

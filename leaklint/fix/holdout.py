@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from leaklint.fix.code import Code, Write
 from leaklint.fix.edits import Editor, with_keyword
 from leaklint.fix.knowledge import UnsafeError, require
-from leaklint.fix.lineage import is_only_shown, kind_of, made_from
+from leaklint.fix.lineage import is_only_shown, kind_of
 from leaklint.fix.shapes import argument, called, has_fit, is_spread, receiver, root, spelling, variable, walk
 from leaklint.fix.steps import (
     Case,
@@ -18,9 +18,7 @@ from leaklint.fix.steps import (
     other_readers,
     path_from,
     readers_of_object,
-    replaced_columns,
     require_any_sign,
-    statistics_of,
     step_of,
     wrapped_in_frame,
 )
@@ -57,7 +55,7 @@ def is_hold_out(code: Code, call: ir.Call) -> bool:
 
 def move_step(case: Case, editor: Editor) -> str:
     code, step = case.code, step_of(case)
-    split, array, path = _split_of(code, step.output, step.columns, step.statement)
+    split, array, path = split_of(code, step.output, step.columns, step.statement)
     allow_unseen_categories(editor, step)
     if step.resamples:
         return _move_resampler(code, editor, step, split, array)
@@ -70,7 +68,7 @@ def move_step(case: Case, editor: Editor) -> str:
         _applied_to(code, editor, step, train, "fit_transform", labels),
         _applied_to(code, editor, step, test, "transform"),
     ]
-    readers = other_readers(code, [path], step.columns)
+    readers = other_readers(code, step.output, [path], step.columns)
     is_needed = bool(readers) or code.escapes(step.output)
     require(not (step.columns and len(path) > 1 and is_needed), "the columns are used on their way to the split")
     whole = [editor.text(step.statement, {step.applied: f"{step.name}.transform({editor.text(step.data)})"})]
@@ -94,7 +92,7 @@ def move_step(case: Case, editor: Editor) -> str:
     if stays_valid and is_direct and is_hidden and all(code.precedes(split.statement, each) for each in everyone):
         moved = [*_own_constructor(code, step, split), *step.statements]
         lines = [*(editor.text(each) for each in moved if each not in step.statements), *lines]
-        editor.insert_after(split.statement, editor.take(moved, lines, heading=_adjoins(code, moved, split)))
+        editor.insert_after(split.statement, editor.take(moved, lines, heading=adjoins(code, moved, split)))
         for node, text in changes.items():
             editor.replace(node, text)
     else:
@@ -143,77 +141,11 @@ def _move_resampler(code: Code, editor: Editor, step: Step, split: HoldOut, arra
     return "Resample the training part alone"
 
 
-def move_statistics(case: Case, editor: Editor) -> str:
-    code, statistics = case.code, statistics_of(case)
-    assert case.learned.applied is not None
-    applied = code.statement(case.learned.applied)
-    source = variable(root(statistics[0][1]))
-    output, columns, result = _hand_written(code, applied, source)
-    split, array, path = _split_of(code, output, columns, applied)
-    require(not other_readers(code, [path], columns) and not code.escapes(output), "all rows are used again")
-    require(columns or len(path) == 1, "the rows reach the split under another name")
-    train, test = split.names(array)
-    earlier = [each for each in dict.fromkeys(code.statement(call) for call, _ in statistics) if each is not applied]
-    moved = [*earlier, applied]
-    learned = {root(subject) for _, subject in statistics}
-    require(all(code.block[each] is code.block[split.statement] for each in moved), "it is in another block")
-    require(all(code.unchanged(each, each, split.call, but=moved) for each in moved), "its input changes")
-    kept = [write for writes in code.writes.values() for write in writes if write.statement in earlier]
-    for write in kept:
-        early = [each for each in code.uses(write) if not code.precedes(split.statement, each)]
-        require(write.value and all(code.statement(each) in moved for each in early), "a statistic is needed earlier")
-    rows = [each for statement in moved for each in code.variables_in(statement) if variable(each) == source]
-    for each in (each for statement in moved for each in code.variables_in(statement) if each not in rows):
-        is_plain = (
-            code.import_path(each) or code.definition(each) in kept or (columns and variable(each) in spelling(columns))
-        )
-        require(is_plain or isinstance(code.value(each), ir.Constant), "other values take part")
-    require(all(each in learned for each in rows if code.statement(each) in earlier), "other values take part")
-    for each in set(rows) - learned:
-        takes_it = (call for call in code.ancestors(each) if isinstance(call, ir.Call))
-        require(all(made_from(code, call) for call in takes_it), "more is computed from all the rows")
-    require(not columns or all(_selects(code, each, columns) for each in rows), "other columns take part")
-
-    def on(part: str, statement: ir.Stmt) -> str:
-        changes: dict[ir.Node, str] = {each: train if each in learned else part for each in rows}
-        return editor.text(statement, changes | ({result: part} if result else {}))
-
-    # The test part comes first, while the training part still has the values that the statistics are taken of.
-    order = (test, train) if any(code.statement(each) is applied for each in learned) else (train, test)
-    lines = [*(on(train, each) for each in earlier), *(on(part, applied) for part in order)]
-    editor.insert_after(split.statement, editor.take(moved, lines, heading=_adjoins(code, moved, split)))
-    if not columns:
-        editor.replace(array, source)
-    return "Take the statistic from the training part"
-
-
-def _hand_written(code: Code, applied: ir.Stmt, source: str) -> tuple[Write, ir.Expr | None, ir.Expr | None]:
-    """What the statement writes, the key if that is some columns, and the variable if it is a whole result."""
-    if isinstance(applied, ir.Assign) and len(applied.targets) == 1:
-        (target,) = applied.targets
-        node = applied.value
-        while sources := made_from(code, node):
-            node = sources[0]
-        require(variable(node) == source, "it is not applied to the rows that it was taken of")
-        output = require(code.written(variable(root(target)), applied), "its result is not kept")
-        if variable(target):
-            return output, None, target
-        require(isinstance(target, ir.Subscript) and variable(target.owner) == source, "its result goes elsewhere")
-        return output, replaced_columns(target, target), None
-    is_whole = isinstance(applied, ir.Evaluate) and variable(receiver(applied.value)) == source
-    return require(code.written(source, applied) if is_whole else None, "its result is not kept"), None, None
-
-
-def _adjoins(code: Code, moved: list[ir.Stmt], split: HoldOut) -> bool:
+def adjoins(code: Code, moved: list[ir.Stmt], split: HoldOut) -> bool:
     return code.order[moved[-1]] + 1 == code.order[split.statement]
 
 
-def _selects(code: Code, read: ir.Expr, columns: ir.Expr) -> bool:
-    outer = code.parent[read]
-    return isinstance(outer, ir.Subscript) and spelling(outer.index) == spelling(columns)
-
-
-def _split_of(
+def split_of(
     code: Code, output: Write, columns: ir.Expr | None, statement: ir.Stmt
 ) -> tuple[HoldOut, ir.Expr, list[ir.Expr]]:
     for split in hold_outs(code):
@@ -249,7 +181,8 @@ def _applied_to(code: Code, editor: Editor, step: Step, part: str, method: str, 
     (target,) = step.statement.targets
     if step.columns:
         frame = step.output.name
-        changes: dict[ir.Node, str] = {each: part for each in walk(step.statement) if variable(each) == frame}
+        nodes = [*walk(step.statement), *walk(step.data)]
+        changes: dict[ir.Node, str] = {each: part for each in nodes if variable(each) == frame}
         changes[step.applied] = f"{step.name}.{method}({editor.text(step.data, changes)}{labels})"
         return f"{editor.text(target, changes)} = {editor.text(step.statement.value, changes)}"
     value, changes = step.statement.value, {step.applied: f"{step.name}.{method}({part}{labels})"}

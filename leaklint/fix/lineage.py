@@ -9,6 +9,7 @@ from collections.abc import Hashable, Iterator
 from typing import Literal
 
 from leaklint.fix.code import Code, Write
+from leaklint.fix.functions import argument_for, returned_to
 from leaklint.fix.knowledge import FUNCTIONS_KEEPING_ROWS, METHODS_KEEPING_ROWS
 from leaklint.fix.shapes import argument, called, is_constant, is_full_slice, receiver, root, variable, walk
 from leaklint.syntax import ir
@@ -18,6 +19,7 @@ _TRANSFORMS = ("transform", "fit_transform", "texts_to_sequences")
 _PLOTTING = ("matplotlib", "seaborn", "plotly")
 _SIDE_BY_SIDE = ("hstack", "column_stack")
 _NOT_ROWS = ("T", "columns", "shape", "dtypes", "size")
+_NOT_COLUMNS = (*_NOT_ROWS, "values", "index", "loc", "iloc", "at", "iat", "plot", "style", "axes", "ndim", "empty")
 _ONLY_FRAMES_HAVE = ("iloc", "loc", "fillna", "drop", "columns", "median", "mode", "select_dtypes", "head")
 _MAKE_ARRAYS = (
     "array",
@@ -48,14 +50,16 @@ def _origins(code: Code, node: ir.Expr, seen: set[Write]) -> Iterator[Hashable]:
     else:
         for write in code.reaching(name, node):
             if write is None:
-                yield name, code.scope(node)
+                given = argument_for(code, node)
+                yield from _origins(code, given, seen) if given else [(name, code.scope(node))]
             elif write not in seen:
                 seen.add(write)
-                earlier = write.value or (_changed_variable(code, write) if _keeps_rows(code, write) else None)
-                yield from _origins(code, earlier, seen) if earlier else [write]
+                earlier = write.value or (changed_variable(code, write) if _keeps_rows(code, write) else None)
+                sources = returned_to(code, write) or ([earlier] if earlier else [])
+                yield from [origin for each in sources for origin in _origins(code, each, seen)] if sources else [write]
 
 
-def _changed_variable(code: Code, write: Write) -> ir.Expr | None:
+def changed_variable(code: Code, write: Write) -> ir.Expr | None:
     return next((each for each in code.variables_in(write.statement) if variable(each) == write.name), None)
 
 
@@ -156,10 +160,10 @@ def column_names(code: Code, node: ir.Expr | None) -> set[str] | None:
 def leaves_columns(code: Code, write: Write, names: set[str]) -> bool:
     """Whether a write to a frame leaves these columns as they were."""
     change = write.change.target if isinstance(write.change, ir.Update) else write.change
-    if isinstance(change, ir.Call) and isinstance(owner := receiver(change), ir.Subscript):
-        change = owner
-    if isinstance(change, ir.Subscript):
-        index = change.index
+    if isinstance(change, ir.Call) and isinstance(owner := receiver(change), ir.Subscript | ir.Attribute):
+        change = change if variable(owner) else owner
+    if isinstance(change, ir.Subscript | ir.Attribute):
+        index = change.index if isinstance(change, ir.Subscript) else key_of(code, change)
         key = index.items[-1] if isinstance(index, ir.Collection) and index.kind == "tuple" else index
         return (stored := column_names(code, key)) is not None and not stored & names
     call = change or write.value
@@ -169,26 +173,70 @@ def leaves_columns(code: Code, write: Write, names: set[str]) -> bool:
     return called(call) in ("drop", "get_dummies", "copy", "reset_index")
 
 
+def key_of(code: Code, node: ir.Node) -> ir.Expr | None:
+    """The key with which this picks whole columns of a variable. `frame.age` has that of `frame["age"]`."""
+    match node:
+        case ir.Subscript(owner=owner, index=ir.Collection(kind="tuple", items=(rows, _)) as index):
+            table = owner.owner if isinstance(owner, ir.Attribute) and _is_indexer(owner) else owner
+            return index if is_full_slice(rows) and variable(table) else None
+        case ir.Subscript(owner=owner, index=index) if variable(owner):
+            value = code.value(index)
+            picks_rows = isinstance(value, ir.Slice | ir.Unary) or _is_mask(value) or called(value).startswith("isn")
+            return None if picks_rows else index
+        case ir.Attribute(owner=owner, name=name) if variable(owner) and name not in _NOT_COLUMNS:
+            outer = code.parent[node]
+            is_method = isinstance(outer, ir.Call) and outer.callee is node
+            return None if is_method else ir.Constant(node.anchor, node.origin, name)
+    return None
+
+
+def filled_keys(node: ir.Node) -> ir.Expr | None:
+    """The keys of `frame.fillna({...})`, as a list."""
+    values = argument(node, 0, "value") if isinstance(node, ir.Call) and called(node) == "fillna" else None
+    if not (isinstance(values, ir.Dictionary) and variable(receiver(node)) and all(key for key, _ in values.entries)):
+        return None
+    return ir.Collection(values.anchor, values.origin, "list", tuple(key for key, _ in values.entries if key))
+
+
+def _is_mask(node: ir.Expr) -> bool:
+    return isinstance(node, ir.Binary) and node.operator in ("<", "<=", ">", ">=", "==", "!=", "&", "|")
+
+
 def ignores_columns(code: Code, read: ir.Expr, names: set[str] | None) -> bool:
     """Whether this use of a frame is the same whatever these columns hold."""
-    match code.parent[read]:
+    match outer := code.parent[read]:
         case ir.Attribute(name="shape" | "columns" | "index") | ir.Call(callee=ir.Name(name="len")):
             return True
-        case ir.Subscript(owner=owner, index=index) if owner is read and names:
-            return (picked := column_names(code, index)) is not None and not picked & names
-    return False
+    picked = column_names(code, key_of(code, outer))
+    return bool(names and picked and not picked & names)
 
 
 def keeps_columns(code: Code, node: ir.Expr, names: set[str] | None) -> ir.Expr | None:
-    """The frame that `node` is a selection from, if the selection has all these columns."""
+    """The frame that `node` is made from, if it has these columns as they were, and does not depend on them."""
     if called(node) == "copy":
         return receiver(node)
-    if isinstance(node, ir.Subscript) and names and isinstance(code.value(node.index), ir.Collection | ir.Binary):
+    if not names:
+        return None
+    if called(node) in ("reset_index", "sample") and isinstance(node, ir.Call):
+        return None if argument(node, None, "weights", "axis") else receiver(node)
+    if filled := column_names(code, filled_keys(node)):
+        return None if filled & names else receiver(node)
+    if isinstance(node, ir.Subscript) and variable(node.owner) and _is_mask(node.index):
+        return node.owner
+    if isinstance(node, ir.Subscript) and isinstance(code.value(node.index), ir.Collection | ir.Binary):
         return node.owner if names <= (column_names(code, node.index) or set()) else None
-    if isinstance(node, ir.Call) and names and called(node) == "drop" and made_from(code, node):
-        dropped = column_names(code, argument(node, 0, "columns", "labels"))
-        return receiver(node) if dropped is not None and not dropped & names else None
+    if isinstance(node, ir.Call) and called(node) in ("drop", "get_dummies") and (sources := made_from(code, node)):
+        others = column_names(code, argument(node, 0 if called(node) == "drop" else None, "columns", "labels"))
+        return sources[0] if others is not None and not others & names else None
     return None
+
+
+def frame_before(code: Code, write: Write, names: set[str] | None) -> ir.Expr | None:
+    """The variable that a write changes in place, if these columns come through as they were."""
+    call = write.change
+    if isinstance(call, ir.Call) and variable(receiver(call)):
+        return keeps_columns(code, call, names)
+    return changed_variable(code, write) if names and call and leaves_columns(code, write, names) else None
 
 
 def kind_of(code: Code, node: ir.Expr, depth: int = 0) -> Kind:
@@ -243,8 +291,10 @@ def _kind_of_variable(code: Code, read: ir.Expr, depth: int) -> Kind:
     for write in reaching:
         if write is None:
             kinds.update([kind_of(code, each, depth) for each in _arguments_for(code, read)] or [None])
+        elif results := returned_to(code, write):
+            kinds.update(kind_of(code, each, depth) for each in results)
         elif write.change:
-            earlier = _changed_variable(code, write)
+            earlier = changed_variable(code, write)
             if earlier and code.position(earlier) < code.position(read):
                 kinds.add(kind_of(code, earlier, depth))
         else:

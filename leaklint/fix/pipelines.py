@@ -6,9 +6,9 @@ from leaklint.fix.code import Code, Write
 from leaklint.fix.consumers import Consumer, Feed, consumers_of
 from leaklint.fix.edits import Editor
 from leaklint.fix.knowledge import TAKES_SPARSE, require
-from leaklint.fix.lineage import is_column_key
-from leaklint.fix.searches import MODEL, adapt_search, prefix_key
-from leaklint.fix.shapes import argument, called, has_fit, is_spread, root, spelling, variable, walk
+from leaklint.fix.lineage import column_names, is_column_key
+from leaklint.fix.searches import MODEL, Search, adapt_search, prefix_key, rename_columns
+from leaklint.fix.shapes import argument, called, has_fit, is_constant, is_spread, root, spelling, variable, walk
 from leaklint.fix.steps import (
     DENSE,
     Case,
@@ -37,7 +37,7 @@ def make_pipeline(case: Case, editor: Editor) -> str:
     feeds = list({feed.data: feed for each in consumers for feed in each.feeds}.values())
     allow_unseen_categories(editor, step)
     names = _pass_step_on(editor, step, consumers)
-    gone: list[ir.Stmt] = []
+    gone, prefixed = list[ir.Stmt](), list[Search]()
     for consumer in consumers:
         _require_plain_call(code, step, consumer)
         for feed in consumer.feeds:
@@ -45,12 +45,14 @@ def make_pipeline(case: Case, editor: Editor) -> str:
         is_new = _wrap(case, editor, step, consumer, names.get(consumer.function, step.name))
         if consumer.search:
             gone += adapt_search(code, editor, step, consumer.search, is_new=is_new)
+            prefixed += [consumer.search] * is_new
+    rename_columns(code, editor, prefixed)
 
     paths = [each.path for each in feeds]
     labels = [each.target for each in feeds if step.resamples and each.target]
     aliases = _idle_aliases(code, [*paths, *(_path_to_labels(code, step, each) for each in labels)])
     if step.columns:
-        readers = other_readers(code, paths, step.columns)
+        readers = other_readers(code, step.output, paths, step.columns)
     else:
         replaced = {path[0] for path in paths} | {root(each) for each in labels}
         reads = [read for write in step.outputs for read in code.uses(write)]
@@ -131,6 +133,8 @@ def _require_same_input(code: Code, step: Step, consumer: Consumer, feed: Feed) 
         if called(wrapper) in DENSE:
             models = [each for each in parts if each.effect != "pipeline"]
             require(all(each.name in TAKES_SPARSE for each in models), "the model may need a dense array")
+        is_plain = isinstance(wrapper, ir.Call) and len(wrapper.args) + len(wrapper.keywords) == 1
+        require(is_plain or called(wrapper) not in ("array", "asarray"), "the result is converted")
         is_kept = called(wrapper) not in ("ravel", "flatten", "astype") or "astype(float" in spelling(wrapper)
         require(is_kept or (step.columns and called(wrapper) != "astype"), "the result is converted")
     if step.columns or any(wrapped_in_frame(code, each) for each in feed.wrappers):
@@ -173,6 +177,9 @@ def _wrap(case: Case, editor: Editor, step: Step, consumer: Consumer, name: str)
         require(key and is_column_key(code, key) and not isinstance(code.value(key), ir.Constant), "no list of columns")
         assert key is not None
         require(code.unchanged(key, step.call, at) and not code.loops(step.call) - code.loops(at), "the columns change")
+        if not is_tuned and (neighbour := _beside(code, model, key)):
+            editor.surround(neighbour, f"({text}, {editor.text(key)}), ")
+            return False
         transformer = editor.imported("sklearn.compose.make_column_transformer", at)
         text = f'{transformer}(({text}, {editor.text(key)}), remainder="passthrough"'
         is_followed = code.library_name(model) in ("make_pipeline", "Pipeline")
@@ -200,6 +207,17 @@ def _wrap(case: Case, editor: Editor, step: Step, consumer: Consumer, name: str)
     if called(at) == "validation_curve":
         prefix_key(editor, require(argument(at, None, "param_name"), "no parameter is named"))
     return True
+
+
+def _beside(code: Code, model: ir.Expr, key: ir.Expr) -> ir.Expr | None:
+    """The first entry of a column transformer that starts the pipeline, and lets these columns pass."""
+    first = argument(model, 0) if isinstance(model, ir.Call) and code.library_name(model) == "make_pipeline" else None
+    if not (isinstance(first, ir.Call) and code.library_name(first) == "make_column_transformer" and first.args):
+        return None
+    names = column_names(code, key)
+    taken = [column_names(code, each.items[-1]) if isinstance(each, ir.Collection) else None for each in first.args]
+    is_apart = names and all(each and not each & names for each in taken)
+    return first.args[0] if is_apart and is_constant(argument(first, None, "remainder"), "passthrough") else None
 
 
 def _label(step: Step) -> str:

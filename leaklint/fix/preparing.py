@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import re
 
+from leaklint.fix.code import WORD
 from leaklint.fix.edits import Editor
+from leaklint.fix.holdout import is_hold_out
 from leaklint.fix.knowledge import CLASS_OF_FUNCTION, UnsafeError, require
-from leaklint.fix.shapes import called, has_fit, receiver, root, variable
+from leaklint.fix.lineage import column_names, key_of
+from leaklint.fix.shapes import argument, called, has_fit, receiver, root, variable
 from leaklint.fix.steps import RESAMPLES, Case, fitting_of
 from leaklint.syntax import ir
 
@@ -25,7 +28,9 @@ def name_step(editor: Editor, call: ir.Call, class_name: str) -> str:
     holder = receiver(call)
     if not isinstance(holder, ir.Call):
         raise UnsafeError("the step is not made on the spot")
-    name = editor.fresh(_variable_for(class_name))
+    columns = column_names(editor.code, key_of(editor.code, call.args[0])) if call.args else None
+    column = columns.pop().lower() if columns and len(columns) == 1 else ""
+    name = editor.fresh(f"{column}_" * column.isidentifier() + _variable_for(class_name))
     editor.insert_before(_plain_statement(editor, call), [f"{name} = {editor.text(holder)}"])
     editor.replace(holder, name)
     return name
@@ -66,6 +71,38 @@ def separate_assignments(case: Case, editor: Editor) -> str:
     require("#" not in editor.text(statement), "a comment stands inside")
     editor.replace(statement, first)
     editor.insert_after(statement, others)
+    return ""
+
+
+def name_parts(case: Case, editor: Editor) -> str:
+    """`return train_test_split(X, y)` leaves no place for a step after the split."""
+    code, call = case.code, require(case.leak.split, "no split").node
+    statement = code.parent.get(call)
+    if not (isinstance(statement, ir.Return) and isinstance(call, ir.Call) and is_hold_out(code, call)):
+        raise UnsafeError("the split is not returned")
+    arrays = [require(variable(root(each)), "it has no name").removeprefix("self.").split("_")[0] for each in call.args]
+    names = [f"{array}_{part}" for array in arrays for part in ("train", "test")]
+    scope = require(code.scope(call), "no function")
+    require(len(set(names)) == len(names) and not set(names) & set(WORD.findall(editor.text(scope))), "a name is taken")
+    editor.insert_before(statement, [f"{', '.join(names)} = {editor.text(call)}"])
+    editor.replace(call, ", ".join(names))
+    return ""
+
+
+def separate_choices(case: Case, editor: Editor) -> str:
+    """`cross_val_score(model, a if test else b, y)` becomes a call for each."""
+    code, call = case.code, case.leak.score.node
+    require(call in code.parent and code.library_name(call).startswith("cross_val"), "it is no cross-validation")
+    assert isinstance(call, ir.Call)
+    choice, statement = argument(call, 1, "X"), code.parent[call]
+    if not (isinstance(choice, ir.Conditional) and isinstance(statement, ir.Assign)):
+        raise UnsafeError("the rows are not chosen in the call")
+    require("\n" not in editor.text(choice), "the choice takes several lines")
+    indent = editor.indent(statement)
+    level = "\t" if "\t" in indent else "    "
+    first, second = (editor.text(statement, {choice: editor.text(each)}) for each in (choice.body, choice.orelse))
+    lines = [f"if {editor.text(choice.test)}:", level + first, "else:", level + second]
+    editor.replace(statement, f"\n{indent}".join(lines))
     return ""
 
 

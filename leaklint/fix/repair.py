@@ -12,7 +12,7 @@ from pathlib import Path
 from leaklint.checks import Leak
 from leaklint.core import Analysis, analyse
 from leaklint.findings import Finding, Place
-from leaklint.fix import folds, holdout, narrowing, pipelines, preparing, recognising, refits
+from leaklint.fix import by_hand, folds, holdout, narrowing, pipelines, preparing, recognising, refits, repeating
 from leaklint.fix.code import Code
 from leaklint.fix.edits import Editor, differences
 from leaklint.fix.knowledge import UnsafeError
@@ -31,18 +31,21 @@ Rewrite = Callable[[Case, Editor], str]
 _BEFORE_SPLIT: tuple[Rewrite, ...] = (
     pipelines.make_pipeline,
     holdout.move_step,
-    holdout.move_statistics,
+    by_hand.move_statistics,
     folds.move_into_loop,
     preparing.name_anonymous_step,
     preparing.name_result,
     preparing.separate_assignments,
     preparing.use_class,
+    preparing.name_parts,
+    preparing.separate_choices,
     narrowing.narrow_fit,
     narrowing.narrow_resampler,
     narrowing.narrow_statistics,
     partial(narrowing.narrow_fit, by_position=False),
     partial(narrowing.narrow_statistics, by_position=False),
     recognising.use_library_step,
+    repeating.draw_seed,
 )
 REWRITES: dict[str, tuple[Rewrite, ...]] = {
     **dict.fromkeys(("LK101", "LK102", "LK103", "LK104", "LK105", "LK106"), _BEFORE_SPLIT),

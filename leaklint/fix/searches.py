@@ -58,7 +58,6 @@ def adapt_search(code: Code, editor: Editor, step: Step, search: Search, *, is_n
         else:
             require(outer.name in (*_AS_BEFORE, *_PREDICTS, "best_params_"), "the search is used in another way")
     if is_new and reads_results:
-        _rename_columns(code, editor)
         require(not _names_parameters(code, search), "parameters are read from the results by name")
     writes = dict.fromkeys(write for read in unprepared if (write := code.definition(read)))
     return [
@@ -135,15 +134,18 @@ def _unprefix(code: Code, editor: Editor, best: ir.Attribute) -> None:
         editor.surround(best, f'{{name.removeprefix("{_PREFIX}"): value for name, value in ', ".items()}")
 
 
-def _rename_columns(code: Code, editor: Editor) -> None:
+def rename_columns(code: Code, editor: Editor, prefixed: list[Search]) -> None:
     """`param_C` in `cv_results_` is now `param_model__C`."""
+    read = [each.owner for each in code.parent if isinstance(each, ir.Attribute) and each.name == "cv_results_"]
+    ours = {node for search in prefixed for node in _mentions(code, search.constructor, search)}
+    if not ours.intersection(read):
+        return
     columns = [
         each for each in code.parent if isinstance(each, ir.Constant) and re.fullmatch(r"param_\w+", str(each.value))
     ]
     columns = [each for each in columns if _PARAMETER_COLUMN.match(editor.text(each))]
     require(len(columns) == len(_PARAMETER_COLUMN.findall(code.text)), "a column's name is put together")
-    searches = [each for each in code.calls if code.library_name(each) in _SEARCHES]
-    require(not columns or len(searches) == 1, "the columns may be those of another search")
+    require(not columns or ours.issuperset(read), "the columns may be those of another search")
     for each in columns:
         editor.replace(each, editor.text(each).replace("param_", f"param_{_PREFIX}", 1))
 

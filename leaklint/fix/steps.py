@@ -19,7 +19,7 @@ from leaklint.fix.knowledge import (
     UnsafeError,
     require,
 )
-from leaklint.fix.lineage import column_names, ignores_columns, keeps_columns
+from leaklint.fix.lineage import column_names, frame_before, ignores_columns, keeps_columns, key_of
 from leaklint.fix.shapes import argument, called, has_fit, is_spread, receiver, root, spelling, variable, walk
 from leaklint.flow import Trace
 from leaklint.flow.marks import Learned, only
@@ -133,7 +133,7 @@ def step_of(case: Case) -> Step:
         require(len(pair) == 2 and all(map(variable, pair)) and fitting.target, "its result is not unpacked")
         target, target_output = pair[0], code.written(variable(pair[1]), statement)
     elif not variable(target):
-        columns = require(replaced_columns(target, fitting.data), "its result goes to other columns than it read")
+        columns = require(_replaced_columns(code, target, fitting.data), "its result goes to other columns")
     output = require(code.written(variable(root(target)), statement), "its result is not kept")
     fields = fitting.call, fitting.holder, fitting.estimator, fitting.data, fitting.target
     return Step(*fields, name, applied, statements, statement, output, target_output, columns)
@@ -174,7 +174,8 @@ def _assignment(code: Code, applied: ir.Call) -> ir.Assign:
         if isinstance(outer, ir.Attribute) and outer.name in (*DENSE, "astype", "ravel", "flatten"):
             outer = code.parent[outer]
         else:
-            require(wrapped_in_frame(code, outer) is node, "its result is used at once")
+            is_array = isinstance(outer, ir.Call) and code.import_path(outer.callee) in ("numpy.array", "numpy.asarray")
+            require(is_array or wrapped_in_frame(code, outer) is node, "its result is used at once")
         node = outer
     statement = outer if isinstance(outer, ir.Assign) and outer.value is node and len(outer.targets) == 1 else None
     return require(statement, "its result is not kept")
@@ -186,13 +187,13 @@ def wrapped_in_frame(code: Code, node: ir.Node) -> ir.Expr | None:
     return None
 
 
-def replaced_columns(target: ir.Expr, data: ir.Expr) -> ir.Expr | None:
+def _replaced_columns(code: Code, target: ir.Expr, data: ir.Expr) -> ir.Expr | None:
     """The key in `frame[key] = f(frame[key])`."""
 
     def bare(node: ir.Expr) -> str:
         return spelling(node).replace("[", "").replace("]", "")
 
-    return target.index if isinstance(target, ir.Subscript) and bare(data).startswith(bare(target)) else None
+    return key_of(code, target) if isinstance(target, ir.Subscript) and bare(data).startswith(bare(target)) else None
 
 
 def parts_of(value: Value | None) -> Iterator[Estimator]:
@@ -286,25 +287,47 @@ def object_escapes(code: Code, step: Step) -> bool:
 
 def path_from(code: Code, output: Write, columns: ir.Expr | None, given: ir.Expr) -> list[ir.Expr] | None:
     """The reads that lead from `given` back to a step's result, through other names and selections of columns."""
-    names, path = column_names(code, columns), list[ir.Expr]()
-    node: ir.Expr | None = given
-    while node is not None and len(path) < 20:
+    names, path, pending = column_names(code, columns), list[ir.Expr](), [given]
+    is_reached = False
+    for node in pending:
         if not variable(node):
-            node = keeps_columns(code, node, names) if columns else None
+            earlier = [keeps_columns(code, node, names) if columns else None]
+        elif node in path:
             continue
-        path.append(node)
-        if (write := code.definition(node)) is output:
-            return path
-        node = write.value if write else None
-    return None
+        else:
+            path.append(node)
+            writes = code.reaching(variable(node), node) if node in code.reads[variable(node)] else frozenset([None])
+            if output in writes:
+                is_reached = True
+                # A loop over the columns may take no turn, and then there is nothing to move.
+                is_looped = columns and code.loops(output.statement) - code.loops(node)
+                first = code.order[output.statement]
+                writes -= {each for each in writes if is_looped and each and code.order[each.statement] < first}
+            is_ambiguous = not columns and len(writes) > 1
+            earlier = [
+                None if each is None or is_ambiguous else each.value or frame_before(code, each, names)
+                for each in writes
+                if each is not output or is_ambiguous
+            ]
+        if None in earlier:
+            return None
+        pending += filter(None, earlier)
+    return path if is_reached else None
 
 
-def other_readers(code: Code, paths: list[list[ir.Expr]], columns: ir.Expr | None) -> list[ir.Expr]:
+def other_readers(code: Code, output: Write, paths: list[list[ir.Expr]], columns: ir.Expr | None) -> list[ir.Expr]:
     """The reads off these paths that would notice if the step were taken away."""
     on_path = {read for path in paths for read in path}
-    writes = dict.fromkeys(write for path in paths for read in path if (write := code.definition(read)))
-    reads = [read for write in writes for read in code.uses(write) if read not in on_path]
-    return [read for read in reads if not (columns and ignores_columns(code, read, column_names(code, columns)))]
+    reaching = (write for path in paths for read in path for write in code.reaching(variable(read), read) if write)
+    writes = [each for each in dict.fromkeys(reaching) if code.order[each.statement] >= code.order[output.statement]]
+    readers = []
+    for write in writes:
+        for read in (each for each in code.uses(write) if each not in on_path):
+            if not (columns and ignores_columns(code, read, column_names(code, columns))):
+                readers.append(read)
+            elif (later := code.written(write.name, code.statement(read))) and later.change and later not in writes:
+                writes.append(later)  # the columns outlast a change to others
+    return readers
 
 
 def statistics_of(case: Case) -> list[tuple[ir.Call, ir.Expr]]:

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import model_selection
 
 from leaklint.fix import REWRITES
 
@@ -36,8 +37,23 @@ def patients(project):
     table.to_csv(project.root / "patients.csv", index=False)
 
 
+@pytest.fixture
+def splits(monkeypatch):
+    """The positions of the training rows, for each call of `train_test_split`."""
+    original, seen = model_selection.train_test_split, []
+
+    def recording(*arrays, **options):
+        count = arrays[0].shape[0] if hasattr(arrays[0], "shape") else len(arrays[0])
+        *parts, positions, _ = original(*arrays, np.arange(count), **options)
+        seen.append(list(positions))
+        return parts
+
+    monkeypatch.setattr(model_selection, "train_test_split", recording)
+    return seen
+
+
 @programs("repaired")
-def test_a_repaired_program_runs_and_is_clean(project, patients, source):
+def test_a_repaired_program_runs_and_is_clean(project, patients, source, splits):
     path = project.write(source.name, source.read_bytes())
     runpy.run_path(str(path))
     before = set(project.codes(path))
@@ -49,9 +65,10 @@ def test_a_repaired_program_runs_and_is_clean(project, patients, source):
     assert diff == expected.read_text(encoding="utf-8")
 
     assert set(project.codes("--fix", path)) <= before - REWRITES.keys()
-    names = runpy.run_path(str(path))
-    if "train_rows" in names and isinstance(names["X_train"], pd.DataFrame):
-        assert list(names["train_rows"]) == list(names["X_train"].index)
+    splits.clear()
+    runpy.run_path(str(path))
+    if "keep the two calls alike" in diff:
+        assert splits.count(splits[0]) == len(splits) > 1
     fixed = path.read_bytes()
     assert project.check("--fix", *ONLY_REPAIRABLE, path).exit_code == 0
     assert path.read_bytes() == fixed
