@@ -108,8 +108,7 @@ def define_function(m: Machine, node: ir.FunctionDef | ir.Lambda, scope: Scope) 
         for name, binding in _BINDINGS.items():
             if name in names:
                 function.binding = binding  # type: ignore[assignment]
-        if scope.parent is None:
-            m.defined[node] = function
+        m.defined[node] = function
     return function
 
 
@@ -126,6 +125,6 @@ def define_class(m: Machine, node: ir.ClassDef, scope: Scope) -> Class:
     for member in body.slots.values():
         if isinstance(member, Function) and member.scope is body:
             member.scope, member.owner = scope, kind
-    if scope.parent is None:
-        m.defined[node] = kind
+            m.defined.pop(member.node, None)
+    m.defined[node] = kind
     return kind

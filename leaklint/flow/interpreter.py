@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from leaklint.catalog.apis import Catalog
 from leaklint.flow import budget, calls, expressions, modules, statements
 from leaklint.flow.effects.sources import escape
@@ -39,14 +41,15 @@ def interpret(module: ir.Module, importer: ir.Importer, catalog: Catalog) -> Tra
 
 def _run_uncalled(m: Machine, path: str) -> None:
     """Callers usually stand below what they call, so the last comes first. A real call replaces a made-up one."""
-    entries: list[tuple[ir.Node, int, int]] = []
-    for node, definition in reversed(list(m.defined.items())):
-        if node.anchor.path == path and node not in m.called:
+    entries: dict[ir.Node, tuple[int, int]] = {}
+    while m.defined:
+        node, definition = m.defined.popitem()
+        if node.anchor.path == path and node not in m.called and node not in entries:
             began = tick()
             m.site_calls.clear()
-            m.heap.attempt(lambda: _enter(m, definition))  # noqa: B023
-            entries.append((node, began, tick()))
-    for node, began, ended in entries:
+            m.heap.attempt(partial(_enter, m, definition))
+            entries[node] = began, tick()
+    for node, (began, ended) in entries.items():
         if m.called.get(node, 0) > ended:
             m.trace.forget(began, ended)
 
