@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from leaklint.fix.code import Code, Write
 from leaklint.fix.edits import Editor
-from leaklint.fix.holdout import adjoins, split_of
+from leaklint.fix.holdout import HoldOut, adjoins, split_of
 from leaklint.fix.knowledge import APPLIED_TO_POSITIVES, UnsafeError, require
 from leaklint.fix.lineage import column_names, filled_keys, key_of, made_from
 from leaklint.fix.shapes import called, is_constant, receiver, root, spelling, variable
@@ -12,69 +14,106 @@ from leaklint.fix.steps import Case, other_readers, statistics_of
 from leaklint.syntax import ir
 
 
+@dataclass(frozen=True)
+class _Formula:
+    """The statements that take statistics of one table, and the last, which applies them to it."""
+
+    statistics: dict[ir.Call, ir.Expr]  # each with the values that it is taken of
+    statements: list[ir.Stmt]
+    loop: ir.For | None  # which does nothing else, for one column in each turn
+    source: str
+    rows: list[ir.Expr]  # the reads of `source`
+    output: Write
+    columns: ir.Expr | None  # the key, if some columns are replaced
+    result: ir.Expr | None  # the variable, if a whole table is
+
+    @property
+    def moved(self) -> list[ir.Stmt]:
+        return [self.loop] if self.loop else self.statements
+
+
 def move_statistics(case: Case, editor: Editor) -> str:
-    code, statistics = case.code, dict(statistics_of(case))
-    applied = code.statement(require(case.learned.applied, "it is not applied"))
-    learned = {root(subject) for subject in statistics.values()}
-    source = variable(next(iter(learned)))
-    output, columns, result = _written_by(code, applied, source)
-    earlier = [each for each in dict.fromkeys(map(code.statement, statistics)) if each is not applied]
-    own = [*earlier, applied]
-    loop = _loop_over_columns(code, own, columns)
-    moved: list[ir.Stmt] = [loop] if loop else own
-    split, array, path = split_of(code, output, columns, moved[-1])
-    train, test = split.names(array)
-    reads = [read for statement in own for read in code.variables_in(statement)]
-    rows = [each for each in reads if variable(each) == source]
-    readers = [each for each in other_readers(code, output, [path], columns) if each not in rows]
-    require(not readers and not code.escapes(output), "all rows are used again")
+    code, formula = case.code, _formula_of(case)
+    moved, columns = formula.moved, formula.columns
+    split, array, path = split_of(code, formula.output, columns, moved[-1])
+    readers = [each for each in other_readers(code, formula.output, [path], columns) if each not in formula.rows]
+    require(not readers and not code.escapes(formula.output), "all rows are used again")
     require(columns or len(path) == 1, "the rows reach the split under another name")
-    require(all(code.block[each] is code.block[split.statement] for each in moved), "it is in another block")
-    require(code.holds(source, own[0], applied if columns else split.call, but=own), "its input changes")
-    require(not columns or all(_selects(code, each, columns) for each in rows), "other columns take part")
+    _require_own_rows(code, formula)
+    _require_free_to_move(code, formula, split)
+    lines = _for_parts(editor, formula, *split.names(array))
+    editor.insert_after(split.statement, editor.take(moved, lines, heading=adjoins(code, moved, split)))
+    if not columns:
+        editor.replace(array, formula.source)
+    return "Take the statistic from the training part"
+
+
+def _formula_of(case: Case) -> _Formula:
+    code, statistics = case.code, dict(statistics_of(case))
     is_shifted = any(called(each).endswith("min") for each in statistics)
     require(not (is_shifted and code.words & APPLIED_TO_POSITIVES), "rows could turn negative")
+    applied = code.statement(require(case.learned.applied, "it is not applied"))
+    source = variable(root(next(iter(statistics.values()))))
+    output, columns, result = _written_by(code, applied, source)
+    statements = [*(each for each in dict.fromkeys(map(code.statement, statistics)) if each is not applied), applied]
+    rows = [read for each in statements for read in code.variables_in(each) if variable(read) == source]
+    loop = _loop_over_columns(code, statements, columns)
+    return _Formula(statistics, statements, loop, source, rows, output, columns, result)
 
-    around = [*moved, *own]
-    kept = [write for writes in code.writes.values() for write in writes if write.statement in (*earlier, loop)]
-    overwritten = {variable(each) for pair in split.parts.values() for each in pair}
+
+def _require_own_rows(code: Code, formula: _Formula) -> None:
+    """But for the statistics, each row's result must come from that row alone."""
+    columns = formula.columns
+    require(not columns or all(_selects(code, each, columns) for each in formula.rows), "other columns take part")
+    for read in set(formula.rows) - set(map(root, formula.statistics.values())):
+        require(code.statement(read) is formula.statements[-1], "other values take part")
+        takes_it = (call for call in code.ancestors(read) if isinstance(call, ir.Call))
+        require(all(made_from(code, call) for call in takes_it), "more is computed from all the rows")
+
+
+def _require_free_to_move(code: Code, formula: _Formula, split: HoldOut) -> None:
+    """What the statements read has to be there after the split, and what they name may not be needed before."""
+    own, loop, first = formula.statements, formula.loop, formula.moved[0]
+    around, block = [*formula.moved, *own], code.block[first]
+    require(all(code.block[each] is block for each in formula.moved), "it lies in several blocks")
+    last_read = own[-1] if formula.columns else split.call
+    require(code.holds(formula.source, own[0], last_read, but=own), "its input changes")
+    kept = [write for writes in code.writes.values() for write in writes if write.statement in (*own[:-1], loop)]
     for write in kept:
         early = [each for each in code.uses(write) if not code.precedes(split.statement, each)]
         require(write.value or write.statement is loop, "a statistic is stored away")
         require(all(code.statement(each) in own for each in early), "a statistic is needed earlier")
-        require(code.holds(write.name, moved[0], split.call, but=around), "a statistic's name is taken over")
-    for each in [*(each for each in reads if each not in rows), *(code.variables_in(loop.iterable) if loop else ())]:
-        is_key = code.statement(each) is loop or (columns and spelling(each) == spelling(columns))
-        is_plain = code.import_path(each) or code.definition(each) in kept or isinstance(code.value(each), ir.Constant)
+        require(block is code.block[split.statement] or not code.escapes(write), "a statistic is needed elsewhere")
+        require(code.holds(write.name, first, split.call, but=around), "a statistic's name is taken over")
+    overwritten = {variable(each) for pair in split.parts.values() for each in pair}
+    for read in (read for each in around for read in code.variables_in(each) if read not in formula.rows):
+        is_key = code.statement(read) is loop or (formula.columns and spelling(read) == spelling(formula.columns))
+        is_plain = code.import_path(read) or code.definition(read) in kept or isinstance(code.value(read), ir.Constant)
         require(is_key or is_plain, "other values take part")
-        is_there = code.holds(variable(each), moved[0], split.call, but=around)
-        require(is_there and variable(each) not in overwritten, "its input changes")
-    require(all(each in learned for each in rows if code.statement(each) in earlier), "other values take part")
-    for each in set(rows) - learned:
-        takes_it = (call for call in code.ancestors(each) if isinstance(call, ir.Call))
-        require(all(made_from(code, call) for call in takes_it), "more is computed from all the rows")
+        is_there = code.holds(variable(read), first, split.call, but=around)
+        require(is_there and variable(read) not in overwritten, "its input changes")
 
-    def on(part: str, node: ir.Node, names: dict[ir.Node, str]) -> str:
-        return editor.text(node, {**dict.fromkeys(rows, part), **({result: part} if result else {}), **names})
 
-    lines = [on(train, each, {}) for each in earlier]
+def _for_parts(editor: Editor, formula: _Formula, train: str, test: str) -> list[str]:
+    """Each statistic gets a name, since the training part changes when it is applied."""
+    code, (*earlier, applied) = editor.code, formula.statements
+    tables: list[ir.Node] = [*formula.rows, *([formula.result] if formula.result else [])]
+    on_train = dict.fromkeys(tables, train)
+    lines = [editor.text(each, on_train) for each in earlier]
     names: dict[ir.Node, str] = {}
     named: dict[str, str] = {}
-    for call in (each for each in statistics if code.statement(each) is applied):
-        value = _whole_statistic(code, call)
-        if (text := on(train, value, {})) not in named:
-            named[text] = editor.fresh(_name_for(code, call, statistics[call]))
-            lines.append(f"{named[text]} = {text}")
-        names[value] = named[text]
-    lines += [on(part, applied, names) for part in (train, test)]
-    if loop:
+    for call, subject in formula.statistics.items():
+        if code.statement(call) is applied:
+            value = _whole_statistic(code, call)
+            if (text := editor.text(value, on_train)) not in named:
+                named[text] = editor.fresh(_name_for(code, call, subject))
+                lines.append(f"{named[text]} = {text}")
+            names[value] = named[text]
+    lines += [editor.text(applied, dict.fromkeys(tables, part) | names) for part in (train, test)]
+    if loop := formula.loop:
         indent = editor.indent(applied).removeprefix(editor.indent(loop))
-        header = f"for {editor.text(loop.target)} in {editor.text(loop.iterable)}:"
-        lines = [header, *(indent + each for each in lines)]
-    editor.insert_after(split.statement, editor.take(moved, lines, heading=adjoins(code, moved, split)))
-    if not columns:
-        editor.replace(array, source)
-    return "Take the statistic from the training part"
+        return [f"for {editor.text(loop.target)} in {editor.text(loop.iterable)}:", *(indent + each for each in lines)]
+    return lines
 
 
 def _written_by(code: Code, applied: ir.Stmt, source: str) -> tuple[Write, ir.Expr | None, ir.Expr | None]:
@@ -100,7 +139,6 @@ def _written_by(code: Code, applied: ir.Stmt, source: str) -> tuple[Write, ir.Ex
 
 
 def _loop_over_columns(code: Code, own: list[ir.Stmt], columns: ir.Expr | None) -> ir.For | None:
-    """The loop that does nothing but these statements, for one column in each turn."""
     loop = code.parent.get(own[0])
     if not (isinstance(loop, ir.For) and variable(columns) and variable(columns) == variable(loop.target)):
         return None

@@ -93,7 +93,8 @@ def _training_parts(case: Case, editor: Editor, given: Sequence[ir.Expr], *, by_
     code, split = case.code, require(case.leak.split, "the test rows come from elsewhere")
     require(split.node in code.parent, "the split is in another file")
     is_near = code.scope(split.node) is code.scope(given[0])
-    is_private = code.scope(given[0]) is None or only_call(code, code.scope(given[0]))
+    site = only_call(code, code.scope(given[0]))
+    is_private = code.scope(given[0]) is None or (site and code.loops(site) <= code.loops(split.node))
     require(
         is_near or (is_private and split.kind == "holdout" and called(split.node) != "fit"), "the split is elsewhere"
     )
