@@ -85,9 +85,9 @@ def _passed_off_as_held_out(evaluations: Evaluations, score: Score, fit: Fit) ->
         resplit = any(not side.held and side.split.kind in ("holdout", "folds") for side in sides_of(score.rows))
         if tests and not resplit and _trains_others(evaluations, in_order(tests)[-1]):
             yield Leak("LK201", fit.node, score, in_order(tests)[-1].split)
-    elif trained := [side for side in sides_of(fit.rows) - sides_of(score.rows) if side.split.kind == "holdout"]:
-        if not evaluations.held_out:
-            yield Leak("LK201", fit.node, score, in_order(trained)[0].split)
+    elif not evaluations.held_out:
+        trained = [side for side in sides_of(fit.rows) - sides_of(score.rows) if side.split.kind == "holdout"]
+        yield from (Leak("LK201", fit.node, score, side.split) for side in in_order(trained)[:1])
 
 
 def _trains_others(evaluations: Evaluations, test: Side) -> bool:

@@ -8,15 +8,14 @@ from leaklint.catalog.apis import load_catalog
 from leaklint.checks.leak import Declared, Leak
 from leaklint.checks.scores import Evaluation, Evaluations
 from leaklint.flow.marks import Hint, Learned, only
-from leaklint.flow.rows import Split, position, same, stack
+from leaklint.flow.rows import Split, same, stack
 from leaklint.flow.values import ANY_COLUMN, Data, is_spelled
 from leaklint.flow.words import names_entity
 from leaklint.syntax import ir
 
 
 def _hints(evaluation: Evaluation, *kinds: str) -> list[Hint]:
-    found = [hint for hint in only(Hint, evaluation.history) if hint.kind in kinds]
-    return sorted(found, key=lambda hint: position(hint.node)) if len(found) > 1 else found
+    return sorted((hint for hint in only(Hint, evaluation.history) if hint.kind in kinds), key=lambda hint: hint.born)
 
 
 def _row_split(evaluation: Evaluation) -> Split | None:

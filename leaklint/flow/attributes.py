@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 
 from leaklint.flow import columns, modules
-from leaklint.flow.effects import estimators
+from leaklint.flow.assignment import set_item
+from leaklint.flow.effects import inspection
 from leaklint.flow.heap import join_all
-from leaklint.flow.indexing import get_item, set_item
+from leaklint.flow.indexing import get_item
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import Learned, Mark
 from leaklint.flow.rows import is_guessed
@@ -49,7 +50,7 @@ def get_attribute(m: Machine, owner: Value, name: str, node: ir.Node) -> Value:
     if isinstance(owner, Instance | Class | Super):
         return own_attribute(m, owner, name, node) or _inherited(m, owner, name, node)
     if isinstance(owner, Estimator):
-        return estimators.attribute(m, owner, name)
+        return inspection.attribute(m, owner, name)
     if isinstance(owner, Scope):
         return modules.member(m, owner, name) or m.unknown(node)
     if isinstance(owner, Either):
@@ -85,7 +86,7 @@ def own_attribute(m: Machine, owner: Instance | Class | Super, name: str, node: 
 def _inherited(m: Machine, owner: Instance | Class | Super, name: str, node: ir.Node) -> Value:
     if not isinstance(owner, Instance):
         return Data()
-    if owner.model.fit and not isinstance(found := estimators.attribute(m, owner.model, name), Method):
+    if owner.model.fit and not isinstance(found := inspection.attribute(m, owner.model, name), Method):
         return found
     owner.slots[name] = m.unknown(node)  # set out of sight, but the same each time that it is read
     return owner.slots[name]
@@ -96,7 +97,7 @@ def _of_table(m: Machine, table: Data, name: str, node: ir.Node) -> Value:
     if (
         table.stand_in
         and table.stand_in.fit
-        and not isinstance(found := estimators.attribute(m, table.stand_in, name), Method)
+        and not isinstance(found := inspection.attribute(m, table.stand_in, name), Method)
     ):
         return found
     if name in words["own-losses"] and name not in table.columns and (predicted := predictions_in([table])):

@@ -7,7 +7,7 @@ CALL_DEPTH = 1_000
 # How often one call site is followed for each top-level statement, which keeps calls that double at each level linear.
 CALLS_PER_SITE = 48
 # Calls followed from inside other calls into imported files, which may be a whole library.
-CALLS_WITHIN_IMPORTS = 3_000
+CALLS_WITHIN_IMPORTS = 1_500
 # Turns of a loop over known items that are interpreted one by one; nested loops share the number.
 UNROLLED_TURNS = 48
 # Objects that one variable may stand for after branches.

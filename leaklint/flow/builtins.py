@@ -1,4 +1,4 @@
-"""Python's built-in functions, and the methods of its lists, dicts and strings."""
+"""Python's built-in functions, and those of the standard library that handle lists, dicts and functions."""
 
 from __future__ import annotations
 
@@ -7,27 +7,14 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from leaklint.flow import budget, operators
-from leaklint.flow.containers import (
-    any_member,
-    append,
-    concatenated,
-    entries,
-    gathered,
-    key_of,
-    look_up,
-    map_data,
-    put,
-    rows_as_list,
-    with_marks,
-)
+from leaklint.flow.containers import any_member, append, map_data, put, rows_as_list, with_marks
 from leaklint.flow.effects import evaluation, rowwise, statistics
 from leaklint.flow.effects.fitting import clone
 from leaklint.flow.effects.sources import positions
-from leaklint.flow.heap import join
 from leaklint.flow.iteration import as_list, for_each, unpack
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import Scored, collect, is_pending, only
-from leaklint.flow.rows import ANY_TURN, is_guessed, tick
+from leaklint.flow.rows import ANY_TURN, tick
 from leaklint.flow.scoring import choose, decided, ranked, rivals
 from leaklint.flow.selection import cut, length_of
 from leaklint.flow.tables import all_data, as_data, combine, history_of
@@ -114,7 +101,7 @@ def _zip(m: Machine, call: Invocation) -> Value:
     return Seq(more=Seq(tuple(map(any_member, seqs))), marks=marks, kind=kind)
 
 
-def _list(m: Machine, call: Invocation) -> Value:
+def to_list(m: Machine, call: Invocation) -> Value:
     seq = as_list(m, _first(call), call.node)
     if isinstance(seq.more, Data) and seq.more.kind == "counter" and seq.more.length_of and not seq.more.sides:
         return rows_as_list(positions(m, seq.more, call.node))
@@ -125,7 +112,7 @@ def _set(m: Machine, call: Invocation) -> Value:
     value = _first(call)
     if isinstance(value, Data) and value.rows and value.kind != "index":
         return statistics.distinct(m, call)
-    return _list(m, call)
+    return to_list(m, call)
 
 
 def _keys_for(m: Machine, seq: Seq, call: Invocation) -> Seq:
@@ -143,10 +130,10 @@ def _keys_for(m: Machine, seq: Seq, call: Invocation) -> Seq:
     return keys
 
 
-def _sorted(m: Machine, call: Invocation) -> Seq:
+def sort(m: Machine, call: Invocation) -> Seq:
     seq = as_list(m, _first(call), call.node)
     deciding = as_data(_keys_for(m, seq, call))
-    by_rows = deciding.rows and not is_guessed(deciding.rows)
+    by_rows = deciding.is_table
     marks = frozenset(filter(is_pending, deciding.history())) if by_rows else ranked(deciding.history())
     if seq.kind == "rows" or (not marks and seq.more is None):
         return replace(seq, marks=seq.marks | marks)
@@ -210,11 +197,11 @@ def _filter(m: Machine, call: Invocation) -> Value:
 
 def _dict(m: Machine, call: Invocation) -> Value:
     made = Dict()
-    _update(m, made, call.args, call)
+    update_dict(m, made, call.args, call)
     return made
 
 
-def _update(m: Machine, mapping: Dict, sources: list[Value], call: Invocation) -> None:
+def update_dict(m: Machine, mapping: Dict, sources: list[Value], call: Invocation) -> None:
     for source in sources:
         if isinstance(source, Dict):
             for key, value in source.slots.items():
@@ -271,9 +258,9 @@ FUNCTIONS: dict[str, Builtin] = {
     **dict.fromkeys(("range", "xrange", "tqdm.trange"), _range),
     "enumerate": _enumerate,
     **dict.fromkeys(("zip", "itertools.product"), _zip),
-    **dict.fromkeys(("list", "tuple", "iter", "reversed", "collections.deque"), _list),
+    **dict.fromkeys(("list", "tuple", "iter", "reversed", "collections.deque"), to_list),
     **dict.fromkeys(("set", "frozenset"), _set),
-    "sorted": _sorted,
+    "sorted": sort,
     **dict.fromkeys(("min", "max"), _extreme),
     "sum": lambda m, call: statistics.reduce(m, call),
     "map": _map,
@@ -294,81 +281,3 @@ FUNCTIONS: dict[str, Builtin] = {
         lambda m, call: Data(),
     ),
 }
-
-
-def list_method(m: Machine, seq: Seq, name: str, call: Invocation) -> Value | None:
-    """None if lists have no such method: the list then stands for an array."""
-    value = call.args[-1] if call.args else NONE
-    if name in ("append", "add", "insert", "appendleft"):
-        append(m, seq, value, call.node)
-    elif name in ("extend", "update"):
-        extend(m, seq, value, call)
-    elif name in ("remove", "discard"):
-        m.heap.become(
-            seq, replace(operators.difference(seq, value, call.node), marks=seq.marks | m.control | history_of(value))
-        )
-    elif name == "sort":
-        m.heap.become(seq, _sorted(m, Invocation(call.node, [seq], call.keywords)))
-    elif name == "pop":
-        last = seq.items[-1] if seq.items and not call.args and seq.more is None else any_member(seq)
-        m.heap.become(seq, Seq(more=any_member(seq), marks=seq.marks | history_of(*call.args), kind=seq.kind))
-        return last
-    elif name == "difference":
-        return operators.difference(seq, value, call.node)
-    elif name in ("union", "intersection"):
-        return concatenated(seq, as_list(m, value, call.node), call.node)
-    elif name == "index":
-        return Data(marks=history_of(*call.args) if not as_data(value).rows else frozenset())
-    elif name == "copy":
-        return _list(m, Invocation(call.node, [seq]))
-    elif name not in ("reverse", "clear"):
-        return None
-    return NONE
-
-
-def extend(m: Machine, seq: Seq, more: Value, call: Invocation) -> None:
-    turns = [loop for loop in m.loops if loop.born > seq.born]
-    added = as_list(m, map_data(more, lambda table: gathered(m, table, turns, call.node)), call.node)
-    if turns and added.items:
-        for item in added.items:
-            append(m, seq, item, call.node)
-        added = replace(added, items=())
-    m.heap.become(seq, concatenated(seq, replace(added, marks=added.marks | m.control), call.node))
-
-
-def dict_method(m: Machine, mapping: Dict, name: str, call: Invocation) -> Value | None:
-    known, other = entries(mapping)
-    key, default, *_ = (*call.args, NONE, NONE)
-    if name in ("keys", "values", "items"):
-        view: Callable[[tuple[Value, Value]], Value] = Seq if name == "items" else lambda pair: pair[name == "values"]
-        return Seq(tuple(map(view, known)), other and view(other))
-    if name in ("get", "pop", "setdefault"):
-        found = look_up(mapping, key)
-        if name == "pop" and isinstance(key, Const):
-            m.heap.remove(mapping, key_of(key))
-        if name == "setdefault" and found is None:
-            put(m, mapping, key, default)
-        return default if found is None else found if isinstance(key, Const) and other is None else join(found, default)
-    if name == "update":
-        _update(m, mapping, call.args, call)
-        return NONE
-    return Dict(slots=dict(mapping.slots)) if name == "copy" else None
-
-
-def string_method(m: Machine, text: str, name: str, call: Invocation) -> Value:
-    plain = [arg.value for arg in call.args if isinstance(arg, Const) and isinstance(arg.value, str)]
-    if len(plain) == len(call.args) <= 1 and not call.keywords:
-        if name in ("lower", "upper", "strip") and not plain:
-            return Const(getattr(text, name)())
-        if name in ("startswith", "endswith") and plain:
-            return Const(getattr(text, name)(plain[0]))
-        if name == "split" and plain != [""]:
-            return Seq(tuple(map(Const, text.split(plain[0] if plain else None))))
-    if name == "format" and len(pieces := text.split("{}")) == len(call.args) + 1:
-        return operators.formatted(
-            [part for pair in zip(map(Const, pieces), (*call.args, Const("")), strict=True) for part in pair]
-        )
-    if name == "find" and len(plain) == len(call.args) == 1:
-        return Const(text.find(plain[0]))
-    mixed = as_data(rowwise.mix(m, call))
-    return mixed.copy(term=hash((text, name, mixed.term)))

@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from leaklint.catalog.apis import Api
-from leaklint.flow import budget, builtins, functions
+from leaklint.flow import budget, builtins, functions, methods
+from leaklint.flow.assignment import change_in_place
 from leaklint.flow.attributes import get_attribute, own_attribute, set_attribute
 from leaklint.flow.effects import HANDLERS, estimators, evaluation, fitting, rowwise
 from leaklint.flow.heap import join_all
-from leaklint.flow.indexing import change_in_place
 from leaklint.flow.iteration import features_and_target
 from leaklint.flow.machine import Machine
-from leaklint.flow.marks import is_pending, without_pending
-from leaklint.flow.rows import is_guessed, overlap, sides_of, tick
+from leaklint.flow.rows import is_guessed, tick
 from leaklint.flow.scoring import predictions_in
-from leaklint.flow.tables import all_data, as_data, blur, combine, flatten, history_of
+from leaklint.flow.tables import all_data, as_data
 from leaklint.flow.trace import Fit
+from leaklint.flow.unseen import guess
 from leaklint.flow.values import (
     NONE,
     Class,
@@ -50,7 +50,7 @@ def call_value(m: Machine, callee: Value, call: Invocation) -> Value:
         return _call_external(m, callee.path, call)
     if isinstance(callee, Function):
         if reason := functions.why_not_followed(m, callee, call):
-            return _guess(m, call, reason)
+            return guess(m, call, reason)
         return functions.call_function(m, callee, call)
     if isinstance(callee, Partial):
         inner = Invocation(call.node, [*callee.args, *call.args], callee.keywords | call.keywords, written=call.written)
@@ -65,11 +65,9 @@ def call_value(m: Machine, callee: Value, call: Invocation) -> Value:
         return _each(m, callee, lambda option: call_value(m, option, call))
     if isinstance(callee, Estimator):
         return estimators.call_object(m, callee, call)
-    if isinstance(callee, Data) and any(
-        (table.rows and not is_guessed(table.rows)) or table.single for table in all_data(call.everything())
-    ):
+    if isinstance(callee, Data) and any((table.is_table) or table.single for table in all_data(call.everything())):
         return estimators.call_object(m, _stand_in(callee, call), call)
-    return _guess(m, call, "the callee is not known")
+    return guess(m, call, "the callee is not known")
 
 
 def _each(m: Machine, either: Either, act: Callable[[Value], Value]) -> Value:
@@ -92,9 +90,9 @@ def _call_external(m: Machine, path: str, call: Invocation) -> Value:
         return NONE
     api = m.catalog.resolve(path)
     if api is None:
-        return _guess(m, call, f"`{path}` is in no table")
+        return guess(m, call, f"`{path}` is in no table")
     if api.name == "*" and api.effect == "mixes" and mentions(m.catalog, "metrics", call.name):
-        return _guess(m, call, None)
+        return guess(m, call, None)
     return _apply(m, api, call)
 
 
@@ -123,9 +121,9 @@ def call_method(m: Machine, receiver: Value, name: str, call: Invocation) -> Val
         return _each(m, receiver, lambda option: call_method(m, option, name, call))
     if isinstance(receiver, Const):
         return (
-            builtins.string_method(m, receiver.value, name, call)
+            methods.string_method(m, receiver.value, name, call)
             if isinstance(receiver.value, str) and hasattr(str, name)
-            else _guess(m, call, None)
+            else guess(m, call, None)
         )
     if isinstance(receiver, Seq | Dict | Indexer):
         return _call_on_container(m, receiver, name, call)
@@ -135,7 +133,7 @@ def call_method(m: Machine, receiver: Value, name: str, call: Invocation) -> Val
 def _call_on_container(m: Machine, receiver: Seq | Dict | Indexer, name: str, call: Invocation) -> Value:
     result = None
     if isinstance(receiver, Seq):
-        result = builtins.list_method(m, receiver, name, call)
+        result = methods.list_method(m, receiver, name, call)
         if result is None and receiver.bundled:
             api = m.catalog.data_methods.get(name)
             return (
@@ -144,7 +142,7 @@ def _call_on_container(m: Machine, receiver: Seq | Dict | Indexer, name: str, ca
                 else receiver
             )
     elif isinstance(receiver, Dict):
-        result = builtins.dict_method(m, receiver, name, call)
+        result = methods.dict_method(m, receiver, name, call)
         if result is None and all(isinstance(part, Data) and part.rows for part in receiver.slots.values()):
             return Dict(slots={key: call_method(m, part, name, call) for key, part in receiver.slots.items()})
     return result or _call_on_table(m, as_data(receiver), name, call)
@@ -174,7 +172,7 @@ def _call_on_table(m: Machine, table: Data, name: str, call: Invocation) -> Valu
     call = _with_receiver(table, name, call)
     if api is not None:
         return _apply(m, api, call)
-    return _guess(m, call, None) if is_guessed(table.rows) else rowwise.mix(m, call)
+    return guess(m, call, None) if is_guessed(table.rows) else rowwise.mix(m, call)
 
 
 def _call_on_instance(m: Machine, receiver: Instance | Super, name: str, call: Invocation) -> Value:
@@ -206,7 +204,7 @@ def _call_on_instance(m: Machine, receiver: Instance | Super, name: str, call: I
         call_method(m, instance, "fit", call)
         return call_method(m, instance, "transform", Invocation(call.node, call.args[:1], written=call.written))
     if api is None or (model.api is None and api.effect not in ("score", "same", "save")):
-        return _guess(m, call, None) if name != "__init__" else NONE
+        return guess(m, call, None) if name != "__init__" else NONE
     if api.effect == "score" and own_attribute(m, instance, "predict", call.node):
         return evaluation.metric(m, _with_receiver(instance, name, call))
     result = estimators.call_method(m, model, name, _with_receiver(instance, name, call))
@@ -223,50 +221,9 @@ def _as_model(
     if api.effect in ("fit", "same") and not any(fit.model.effect in fitting.MODELS for fit in fits):
         call.api = m.catalog.object_method("", "fit")
         features, _ = features_and_target(m, call.get("data"), call.node)
-        if features.rows and not is_guessed(features.rows):
+        if features.is_table:
             target = as_data(call.get("target")) if call.get("target") else None
             fitting.record_fit(m, instance.model, call, fitting.as_features(features, call), target, call.get("data"))
     elif api.effect == "predict" and instance.model.fit and not predictions_in(all_data([result])):
         return estimators.predict(m, instance.model, call)
     return result
-
-
-def _guess(m: Machine, call: Invocation, reason: str | None) -> Value:
-    """A call into code that is out of sight. Its result is taken to be made of the rows that went in."""
-    tables = [as_data(value) for value in call.everything() if isinstance(value, Data | Seq | Dict)]
-    real = [table for table in tables if table.rows and (table.single or not is_guessed(table.rows))]
-    if real and reason:
-        m.trace.unfollowed.append((call.node, reason))
-    if _looks_like_a_score(m, call, real):
-        return evaluation.metric(m, call)
-    stand_in = Estimator(_effect_by_name(m, call.name), call) if call.name[:1].isupper() else None
-    if not real:
-        guessed = [table for table in tables if table.rows and table.history()]
-        marks = history_of(*(table for table in tables if not table.rows))
-        if any(map(is_pending, marks)) and not guessed and not stand_in:
-            return Data(marks=marks)
-        if not guessed:
-            return m.unknown(call.node).copy(kind="opaque", stand_in=stand_in, marks=without_pending(marks))
-        real = guessed
-    if not all(overlap(real[0].rows, table.rows) or not sides_of(table.rows) for table in real[1:]):
-        return m.unknown(call.node).copy(kind="opaque", stand_in=stand_in)  # which rows went where is not known
-    return flatten(blur(combine(real, None, call.node))).copy(kind="opaque", stand_in=stand_in, shape=(None, None))
-
-
-def _looks_like_a_score(m: Machine, call: Invocation, tables: list[Data]) -> bool:
-    models = [
-        value
-        for value in call.everything()
-        if isinstance(value, Estimator) and value.effect in fitting.MODELS and value.fit
-    ]
-    guesses = [table for table in tables if any(mark.fit for mark in predictions_in([table]))]
-    if len(tables) < 2 or not (models or 0 < len(guesses) < len(tables)):
-        return False
-    held_out = any(side.held and side.split.kind in ("holdout", "folds") for side in sides_of(tables[0].rows))
-    return held_out or mentions(m.catalog, "metrics", call.name)
-
-
-def _effect_by_name(m: Machine, name: str) -> str:
-    """A class in no table that is fitted and then transforms learns from its rows. Its name may say what."""
-    effects = ("row-wise", "encodes-target", "selects", "imputes", "scales")
-    return next((effect for effect in effects if mentions(m.catalog, effect, name)), "unknown")

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from leaklint.flow import budget, calls, operators
+from leaklint.flow.assignment import set_item
 from leaklint.flow.attributes import get_attribute, set_attribute
 from leaklint.flow.columns import drop
 from leaklint.flow.containers import append, concatenated, put
@@ -14,11 +15,10 @@ from leaklint.flow.effects.frames import join_columns
 from leaklint.flow.effects.sampling import stacked
 from leaklint.flow.functions import define_function
 from leaklint.flow.heap import join
-from leaklint.flow.indexing import get_item, set_item
+from leaklint.flow.indexing import get_item
 from leaklint.flow.iteration import as_list, for_each, unpack
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import NO_HISTORY, History, Learned, Scored
-from leaklint.flow.rows import is_guessed
 from leaklint.flow.scoring import compare_with_truth
 from leaklint.flow.selection import on_sides
 from leaklint.flow.tables import as_data, blur, combine
@@ -159,7 +159,7 @@ def _binary(m: Machine, node: ir.Binary, scope: Scope) -> Value:
 
 def deciding(test: Value) -> History:
     """What a condition passes on to the names and numbers that depend on it."""
-    if not isinstance(test, Data) or (test.rows and not is_guessed(test.rows)):
+    if not isinstance(test, Data) or (test.is_table):
         return NO_HISTORY
     return frozenset(
         mark for mark in test.history() if type(mark) is Scored or (type(mark) is Learned and not mark.use)

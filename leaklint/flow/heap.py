@@ -134,7 +134,7 @@ def join(first: Value, second: Value, depth: int = 0) -> Value:
     for one, other in ((first, second), (second, first)):
         if isinstance(other, Data):
             empty = isinstance(one, External | Method) or (isinstance(one, Seq) and not one.members())
-            return other if empty and (other.history() or (other.rows and not is_guessed(other.rows))) else one
+            return other if empty and (other.history() or (other.is_table)) else one
     if isinstance(first, Seq | Dict) or isinstance(second, Seq | Dict):
         return first
     options = [

@@ -1,4 +1,4 @@
-"""`owner[key]`, read and written."""
+"""Reading `owner[key]`."""
 
 from __future__ import annotations
 
@@ -6,13 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 from leaklint.flow import columns, selection
-from leaklint.flow.containers import any_member, are_copies, copies, gathered, look_up, map_data, pile, put, with_marks
+from leaklint.flow.containers import any_member, look_up, map_data, put, with_marks
 from leaklint.flow.heap import join_all
 from leaklint.flow.machine import Machine
-from leaklint.flow.marks import NO_HISTORY, Learned, Predicted, Use, collect, is_pending, only, settle, without_pending
-from leaklint.flow.rows import Part, Side, Split, in_order, is_guessed, share_source, sides_of
+from leaklint.flow.marks import NO_HISTORY, is_pending
+from leaklint.flow.rows import Side, Split, is_guessed, share_source
 from leaklint.flow.scoring import choose_top, compare_with_truth, decided, note_lookup
-from leaklint.flow.tables import add_history, all_data, applied, as_data, blur, history_of, is_aggregate
+from leaklint.flow.tables import add_history, all_data, as_data, blur, history_of, is_aggregate
 from leaklint.flow.values import (
     Column,
     Const,
@@ -111,24 +111,24 @@ def _from_table(m: Machine, table: Data, key: Value, node: ir.Node, *, by_row: b
         ]
         if keys and not is_guessed(keys[0].rows):
             return _looked_up(table, keys[0])
-    if isinstance(key, Seq) and key.kind == "" and key.more is None and len(key.items) > 1 and _is_tuple(node):
+    if isinstance(key, Seq) and key.kind == "" and key.more is None and len(key.items) > 1 and is_tuple(node):
         rows, *others = key.items
         picked = table
         for other in others:
-            if not _is_everything(other):
+            if not is_everything(other):
                 picked = _columns_at(picked, other, node)
                 break
-        return picked.derive() if _is_everything(rows) else selection.take(m, picked, rows, node)
+        return picked.derive() if is_everything(rows) else selection.take(m, picked, rows, node)
     if table.kind == "opaque" and isinstance(key, Const) and isinstance(key.value, int):
         return opaque_part(table, key.value, node)
-    if isinstance(key, Const) and isinstance(key.value, str) and key.value not in table.columns:
-        if not table.single and (part := part_named(m.catalog, key.value)):
-            return opaque_part(table, part, node).copy(term=hash((term_of(table), key.value)))
+    name = key.value if isinstance(key, Const) and isinstance(key.value, str) else None
+    if name and name not in table.columns and not table.single and (part := part_named(m.catalog, name)):
+        return opaque_part(table, part, node).copy(term=hash((term_of(table), name)))
     if isinstance(key, Const) and not isinstance(key.value, str):
         if table.kind == "index" or not isinstance(key.value, int):
             return table.copy()
         return table.derive() if by_row else _columns_at(table, key, node)
-    if by_row or _selects_rows(key):
+    if by_row or selects_rows(key):
         return selection.take(m, table, key, node)
     picked = columns.select(table, key, node)
     return picked.copy(parent=(table, key), term=hash((term_of(table), term_of(key))), kind=_kept_kind(table))
@@ -145,17 +145,17 @@ def _columns_at(table: Data, key: Value, node: ir.Node) -> Data:
     return picked.copy(marks=picked.marks | columns.selection_marks(history_of(key.lower, key.upper), node))
 
 
-def _is_tuple(node: ir.Node) -> bool:
+def is_tuple(node: ir.Node) -> bool:
     return isinstance(node, ir.Subscript) and isinstance(node.index, ir.Collection) and node.index.kind == "tuple"
 
 
-def _is_everything(key: Value) -> bool:
+def is_everything(key: Value) -> bool:
     if isinstance(key, Span):
         return key.lower in (None, Const(0)) and key.upper is None
     return isinstance(key, Const) and key.value in (None, Ellipsis)
 
 
-def _selects_rows(key: Value) -> bool:
+def selects_rows(key: Value) -> bool:
     if isinstance(key, Span):
         return True
     index = as_data(key)
@@ -171,15 +171,15 @@ def _selects_rows(key: Value) -> bool:
 
 
 def _from_summary(m: Machine, summary: Data, key: Value, node: ir.Node) -> Value:
-    parts = key.items if isinstance(key, Seq) and key.items and _is_tuple(node) else (key,)
+    parts = key.items if isinstance(key, Seq) and key.items and is_tuple(node) else (key,)
     first, frame = parts[0], summary
-    if (isinstance(first, Const) and first.value in (0, -1)) or (isinstance(first, Span) and first.upper == Const(1)):
-        if choice := choose_top(m, summary.history(), node):
-            summary = summary.map_history(lambda marks: decided(marks, choice) if marks else marks)
+    takes_an_end = first in (Const(0), Const(-1)) or (isinstance(first, Span) and first.upper == Const(1))
+    if takes_an_end and (choice := choose_top(m, summary.history(), node)):
+        summary = summary.map_history(lambda marks: decided(marks, choice) if marks else marks)
     keys = all_data(parts)
     if len(keys) == 2 and (counted := compare_with_truth(m, keys[0], keys[1], node)):
         return counted  # a confusion matrix, kept by hand
-    if real := next((index for index in keys if index.rows and not is_guessed(index.rows)), None):
+    if real := next((index for index in keys if index.is_table), None):
         return _looked_up(summary, real)
     for part in parts:
         if summary.kind != "labels" and (names := columns.names_in(part)):
@@ -209,113 +209,3 @@ def opaque_part(whole: Data, name: object, node: ir.Node) -> Data:
     """One of the things that an unseen function returned. No two of them are known to share rows."""
     split = Split(hash(("part", term_of(whole) if whole.kind == "opaque" else whole.rows, name)), node, "opaque")
     return selection.on_sides(whole, [Side(split, True)]).copy(stand_in=None)
-
-
-def set_item(m: Machine, owner: Value, key: Value, value: Value, node: ir.Node) -> None:
-    if isinstance(owner, Data | Indexer):
-        table = as_data(owner)
-        change_in_place(m, table, _written(m, table, key, value, node, by_row=isinstance(owner, Indexer)))
-    elif isinstance(owner, Dict):
-        put(m, owner, key, value)
-    elif isinstance(owner, Seq):
-        if isinstance(key, Const) and isinstance(key.value, int) and 0 <= key.value < len(owner.items):
-            new = replace(owner, items=(*owner.items[: key.value], value, *owner.items[key.value + 1 :]))
-        else:
-            new = replace(owner, more=pile(owner.more, value))
-        m.heap.become(owner, new)
-    elif isinstance(owner, Instance):
-        m.call_method(owner, "__setitem__", Invocation(node, [key, value]))
-
-
-def change_in_place(m: Machine, table: Data, new: Data) -> None:
-    """Change a table, and the frame that it is a column of."""
-    parent = table.parent
-    m.heap.become(table, new.copy(parent=parent, term=0, stand_in=table.stand_in))
-    if parent:
-        frame, key = parent
-        change_in_place(m, frame, columns.assign(frame, key, new.derive(marks=NO_HISTORY)))
-
-
-def _written(m: Machine, table: Data, key: Value, value: Value, node: ir.Node, *, by_row: bool) -> Data:
-    rows: Value | None = None
-    names: Value | None = key
-    if isinstance(key, Seq) and _is_tuple(node) and len(key.items) > 1:
-        rows, names = key.items[0], key.items[1]
-    elif (
-        by_row
-        or _selects_rows(key)
-        or (as_data(key).single and as_data(value).single and not as_data(key).rows and not table.columns)
-        or (isinstance(key, Const) and not isinstance(key.value, str))
-    ):
-        rows, names = key, None
-    partly = rows is not None and not _is_everything(rows)
-    index = as_data(rows)
-    turns = [loop for loop in m.loops if loop.born > table.born]
-    new = as_data(value)
-    if is_aggregate(new) and not is_aggregate(table) and table.rows:
-        new = new.map_history(without_pending)  # it is matched by index, so the table too has one row for each group
-    if partly:
-        new = gathered(m, new, turns, node)
-    if names is None and new.single in turns and table.filled_in is new.single and are_copies(table, new):
-        table = table.derive(marks=table.marks | {copies(m.callers, table.rows, node)})
-    if not table.rows:
-        new = new.map_history(collect) if partly or turns else new
-        if is_guessed(new.rows) and table.history():
-            new = new.derive(rows=())
-        if not new.rows:
-            return columns.assign(table, names, new, partly=partly)
-        this_turn = index.sides or frozenset(in_order(sides_of(index.rows))[-1:])
-        new = new.derive(rows=tuple(Part(part.source, part.sides - this_turn) for part in new.rows))
-    at_gaps = index.kind == "nulls" or any(side.held and side.split.gaps for side in sides_of(index.rows))
-    filling = at_gaps or any(side.split.by_class for side in index.sides) or bool(m.filling)
-    use: Use = "impute" if filling else "fit"
-    if new.rows or partly or filling:  # one number in every row tells a model nothing, until it meets another column
-        new = applied(new.derive(rows=table.rows or new.rows), use, node).derive(rows=new.rows)
-    if at_gaps:
-        new = filled_with(new, node)
-        if by_class := [side.split.columns for side in index.sides if side.split.by_class]:
-            mark = Learned(
-                node,
-                "encode",
-                table.rows,
-                "class",
-                frozenset().union(*by_class),
-                grouped=True,
-                applied=node,
-                callers=m.callers,
-            )
-            new = add_history(new, frozenset({mark}))
-    elif index.sides:
-        new = add_history(new, frozenset(only(Learned, index.history())) - table.history())
-    if partly and new.rows != table.rows and table.rows:
-        new = new.derive(marks=NO_HISTORY)
-    return columns.assign(table, names, new, partly=partly).copy(filled_in=new.single if names is None else None)
-
-
-def filled_with(filler: Data, node: ir.Node) -> Data:
-    """What gaps are filled with. A model whose predictions fill them is an imputer."""
-
-    def as_imputer(mark: Predicted) -> Learned | None:
-        fit = mark.fit
-        if fit is None:
-            return None
-        return Learned(fit.node, "impute", fit.rows, fit.model.name, fit=fit, applied=node, callers=fit.callers)
-
-    filler = filler.map_history(
-        lambda marks: frozenset(filter(None, (as_imputer(k) if type(k) is Predicted else k for k in marks)))
-    )
-    if drawn := [mark._replace(use="impute") for mark in only(Learned, filler.marks) if mark.use == "resample"]:
-        filler = add_history(filler, frozenset(drawn))  # gaps filled with values drawn from other rows
-    return filler.map_columns(
-        lambda c: Column(history=settle(c.history, "impute", node)),
-        marks=settle(frozenset(only(Learned, filler.marks)), "impute", node) if not filler.rows else NO_HISTORY,
-    )
-
-
-def delete_item(m: Machine, owner: Value, key: Value, node: ir.Node) -> None:
-    if isinstance(owner, Data):
-        m.heap.become(owner, columns.drop_by(owner, key, m.control, node))
-    elif isinstance(owner, Dict) and isinstance(key, Const):
-        m.heap.remove(owner, key.value)
-    elif isinstance(owner, Seq):
-        m.heap.become(owner, Seq(more=any_member(owner), marks=owner.marks | history_of(key), kind=owner.kind))

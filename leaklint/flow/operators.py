@@ -1,4 +1,4 @@
-"""Arithmetic, comparisons and masks."""
+"""Python's operators, on constants, lists, numbers and tables."""
 
 from __future__ import annotations
 
@@ -14,24 +14,13 @@ from leaklint.flow import budget
 from leaklint.flow.columns import drop, names_in
 from leaklint.flow.containers import concatenated, copies, key_of
 from leaklint.flow.machine import Machine
-from leaklint.flow.marks import WEIGHTS, History, Learned, Predicted, Scored, Use, only
-from leaklint.flow.rows import Side, Split, is_guessed, overlap, share_source, sides_of, source_names, stack
+from leaklint.flow.marks import WEIGHTS, History, Learned, Predicted, Use, only
+from leaklint.flow.masks import compare, inverted, on_masks
+from leaklint.flow.rows import is_guessed, overlap, share_source, sides_of, source_names, stack
 from leaklint.flow.scoring import compare_with_truth
 from leaklint.flow.selection import without
 from leaklint.flow.tables import as_data, blur, combine, history_of, leader, on_top
-from leaklint.flow.values import (
-    NONE,
-    OTHER_KEY,
-    OTHER_VALUE,
-    Column,
-    Const,
-    Data,
-    Dict,
-    Either,
-    Seq,
-    Value,
-    term_of,
-)
+from leaklint.flow.values import Column, Const, Data, Dict, Either, Seq, Value, term_of
 from leaklint.syntax import ir
 
 _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
@@ -54,16 +43,6 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "in": lambda item, within: item in within,
     "not in": lambda item, within: item not in within,
 }
-# Each comparison as a test and a side of it, so that `a < b` and `a >= b` divide rows alike.
-_MASKS = {
-    "==": ("==", True),
-    "!=": ("==", False),
-    "<": (">=", False),
-    ">=": (">=", True),
-    ">": (">", True),
-    "<=": (">", False),
-}
-_MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 _USES: dict[str, Use] = {"-": "scale", "/": "scale", "*": "scale", "//": "scale"}
 _LARGEST_NUMBER = 1e30
 
@@ -80,7 +59,7 @@ def binary(m: Machine, op: str, left: Value, right: Value, node: ir.Node) -> Val
     if isinstance(left, Const) and isinstance(right, Const) and (folded := _fold(op, left.value, right.value)):
         return folded
     if op in _COMPARISONS:
-        return _compare(m, op, left, right, node)
+        return compare(m, op, left, right, node)
     if op in ("+", "%") and _is_text(left) and not isinstance(right, Seq):
         if op == "+":
             return formatted([left, right])
@@ -92,13 +71,13 @@ def binary(m: Machine, op: str, left: Value, right: Value, node: ir.Node) -> Val
     elif isinstance(left, Dict) and isinstance(right, Dict):
         return Dict(slots=left.slots | right.slots)
     a, b = as_data(left), as_data(right)
-    if (not a.rows and not b.rows) or "counter" in (a.kind, b.kind) or a.length_of or b.length_of:
-        if not any(table.rows and not is_guessed(table.rows) for table in (a, b)):
-            return _on_numbers(op, left, right, node)
+    with_a_number = (not a.rows and not b.rows) or "counter" in (a.kind, b.kind) or a.length_of or b.length_of
+    if with_a_number and not any(table.is_table for table in (a, b)):
+        return _on_numbers(op, left, right, node)
     if (op == "&" or (op == "*" and a.single and b.single)) and (hits := compare_with_truth(m, a, b, node)):
         return hits
     if op in ("&", "|") and (a.sides or b.sides):
-        return _on_masks(op, a, b, node)
+        return on_masks(op, a, b, node)
     if op == "-" and (errors := compare_with_truth(m, a, b, node)):
         return errors
     if op == "@" and a.rows and b.rows and not a.single and (a.kind == "transposed" or share_source(a.rows, b.rows)):
@@ -205,101 +184,16 @@ def _without_offsets(table: Data) -> Data:
     return table if table.rows or not table.history() else table.map_history(keep)
 
 
-def _compare(m: Machine, op: str, left: Value, right: Value, node: ir.Node) -> Value:
-    if NONE in (left, right) and op in ("is", "is not", "==", "!="):
-        other = right if left == NONE else left
-        known = not isinstance(other, Data) or (
-            not is_guessed(other.rows) and (other.rows or other.options or other.history())
-        )
-        return Const(op in ("is not", "!=")) if known else Data()
-    if op in ("is", "is not"):
-        return Data()
-    if isinstance(left, Data) and left.kind == "labels" and op in ("!=", "not in", "==", "in"):
-        names = names_in(right)
-        excludes = names and op in ("!=", "not in")
-        return Data(marks=history_of(right), options=tuple(names or ()), kind="excludes" if excludes else "")
-    if op in ("in", "not in"):
-        return _membership(op, left, right, node)
-    a, b = as_data(left), as_data(right)
-    if op in ("==", "!=") and (hits := compare_with_truth(m, a, b, node)):
-        return hits
-    result = combine([a, b], "fit", node)
-    if op not in ("==", "!=") and only(Scored, result.history()) and not (result.rows and not is_guessed(result.rows)):
-        return result.copy(kind="contest")
-    if not result.rows:
-        return result
-    if result.rows != a.rows:
-        a, left, right, op = b, right, left, _MIRRORED.get(op, op)
-    test, held = _MASKS[op]
-    tested = a.merged()
-    drawn = a.rows[0].source.kind == "generated" and tested.origins == source_names(a.rows)
-    key = hash(
-        (test, tested.origins if (a.name and tested.copies) or a.kind == "index" else term_of(left), term_of(right))
-    )
-    split = Split(key, node, "mask", key if drawn else 0, tested.origins | source_names(a.rows), by_class=test == "==")
-    split.turn = m.loops[-1] if m.loops and (b.single or (b.options and not b.rows)) and not a.single else None
-    if test != "==" and a.name and isinstance(right, Const) and type(right.value) is int:
-        split.bound = hash(tested.origins), right.value + (test == ">")
-    return result.copy(sides=frozenset({Side(split, held)}), term=hash((key, held)))
-
-
-def _membership(op: str, item: Value, within: Value, node: ir.Node) -> Value:
-    if isinstance(item, Const):
-        if (
-            isinstance(within, Seq)
-            and within.certain
-            and within.items
-            and not within.marks
-            and all(isinstance(member, Const) for member in within.members())
-        ):
-            return Const((item in within.items) == (op == "in"))
-        if isinstance(within, Dict) and OTHER_VALUE not in within.slots and key_of(item) is not OTHER_KEY:
-            return Const((key_of(item) in within.slots) == (op == "in"))
-        if as_data(within).kind == "labels" and op == "in":
-            return Data(marks=history_of(within), kind="present")
-    tested, among = as_data(item), as_data(within)
-    if (
-        among.kind == "index"
-        and share_source(tested.rows, among.rows)
-        and (sides := sides_of(among.rows) - sides_of(tested.rows))
-    ):
-        found = tested.derive(sides=sides, kind=tested.kind)
-        return found if op == "in" else unary("~", found, node)
-    learned = frozenset(
-        mark for mark in history_of(within) if type(mark) is Scored or (type(mark) is Learned and not mark.use)
-    )
-    if tested.rows and not is_guessed(tested.rows):
-        side = Side(Split(hash(("in", term_of(within))), node, "mask", columns=tested.merged().origins), op == "in")
-        return combine([tested, Data(marks=learned)], "fit", node).copy(sides=frozenset({side}))
-    return Data(marks=learned)
-
-
-def _on_masks(op: str, a: Data, b: Data, node: ir.Node) -> Data:
-    both = combine([a, b], "fit", node)
-    kind = "nulls" if "nulls" in (a.kind, b.kind) else ""
-    if op == "&":
-        return both.copy(sides=a.sides | b.sides, kind=kind)
-    neither = Split(hash(("|", a.sides, b.sides)), node, "mask", columns=both.merged().origins)
-    return both.copy(sides=frozenset({Side(neither, True)}), kind=kind)
-
-
 def unary(op: str, operand: Value, node: ir.Node) -> Value:
     if op == "not" and (known := truth(operand)) is not None:
         return Const(not known)
     if isinstance(operand, Const):
         return Const(-operand.value) if op == "-" and isinstance(operand.value, int | float) else operand
     table = as_data(operand)
-    term = hash((op, term_of(operand)))
     if op in ("~", "not"):
-        if len(table.sides) == 1:
-            sides = frozenset(side.other() for side in table.sides)
-        elif (table.rows and not is_guessed(table.rows)) or table.sides:
-            sides = frozenset({Side(Split(hash(("at", term_of(operand))), node, "mask"), False)})
-        else:
-            sides = frozenset()
-        return table.derive(sides=sides, term=term, kind=table.kind if table.kind in ("nulls", "contest") else "")
+        return inverted(table, node)
     negated = op == "-" and table.kind != "negative"
-    return table.derive(term=term, kind="negative" if negated else "")
+    return table.derive(term=hash((op, term_of(operand))), kind="negative" if negated else "")
 
 
 def formatted(parts: Sequence[Value]) -> Value:

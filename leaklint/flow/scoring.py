@@ -41,7 +41,7 @@ def number(marks: History) -> Data:
 
 def apply_metric(m: Machine, call: Invocation, tables: Sequence[Data]) -> Data:
     predicted = predictions_in(tables)
-    with_rows = [table for table in tables if table.rows and not is_guessed(table.rows)]
+    with_rows = [table for table in tables if table.is_table]
     if not predicted and len(with_rows) >= 2:
         # The model is out of sight, or is plain arithmetic: what it predicted still shows the rows and their history.
         guess = with_rows[1] if with_rows[0].name or not with_rows[1].name else with_rows[0]

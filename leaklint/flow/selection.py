@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import NO_HISTORY, Hint, History, Learned, Predicted, hint, only
-from leaklint.flow.rows import Rows, Side, Split, covers, is_guessed, narrow, overlap, share_source, sides_of
+from leaklint.flow.rows import Rows, Side, Split, covers, narrow, overlap, share_source, sides_of
 from leaklint.flow.tables import add_history, as_data
 from leaklint.flow.values import Const, Data, Span, Value, term_of
 from leaklint.syntax import ir
@@ -57,7 +57,7 @@ def take(m: Machine, table: Data, key: Value, node: ir.Node) -> Data:
         return _row_at(table, index, node)
     if index.sides:
         return _with_marks(on_sides(table, index.sides), _filter_marks(index, node))
-    if (index.rows and not is_guessed(index.rows)) or index.kind == "index":
+    if (index.is_table) or index.kind == "index":
         stranger = not (share_source(table.rows, index.rows) or sides_of(index.rows) or index.order or index.single)
         return (
             _by_unknown(table, key, node)
@@ -156,7 +156,7 @@ def _between_sources(table: Data, bound: Value, held: bool) -> Data | None:
 
 
 def cut(m: Machine, table: Data, bound: Value, held: bool, node: ir.Node) -> Side:
-    """One side of the cut at this bound. Positions count from the start of the table, so earlier cuts are in its key."""
+    """One side of the cut at this bound. Positions count from the table's start, so its key has earlier cuts."""
     base = hash(
         (table.order, frozenset(side for side in sides_of(table.rows) if side.held and side.split.kind == "cut"))
     )

@@ -6,17 +6,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from leaklint.flow import budget, builtins, modules, operators
+from leaklint.flow import budget, methods, modules, operators
 from leaklint.flow.assigned import assigned_in, operands_of
+from leaklint.flow.assignment import change_in_place, delete_item
 from leaklint.flow.containers import with_marks
 from leaklint.flow.expressions import bind, deciding, evaluate
 from leaklint.flow.functions import define_class, define_function
 from leaklint.flow.heap import Writes
-from leaklint.flow.indexing import change_in_place, delete_item
 from leaklint.flow.iteration import as_list, for_each
 from leaklint.flow.machine import Exit, Machine
 from leaklint.flow.marks import NO_HISTORY, History, Scored, only
-from leaklint.flow.rows import is_guessed
 from leaklint.flow.scoring import choose
 from leaklint.flow.tables import as_data
 from leaklint.flow.values import NONE, Const, Data, Invocation, Scope, Seq, Value
@@ -65,17 +64,17 @@ def _assign(m: Machine, node: ir.Assign, scope: Scope) -> None:
 def _update(m: Machine, node: ir.Update, scope: Scope) -> None:
     old, operand = evaluate(m, node.target, scope), evaluate(m, node.value, scope)
     if isinstance(old, Seq) and node.operator in ("+", "|"):
-        builtins.extend(m, old, operand, Invocation(node, []))
+        methods.extend(m, old, operand, Invocation(node, []))
         return
     m.trace.statement_of.setdefault(node, m.statement or node)
     new = operators.binary(m, node.operator, old, operand, node)
     if isinstance(new, Const) and m.loops:
         new = Data()
-    if isinstance(node.target, ir.Name) and isinstance(old, Data) and isinstance(new, Data):
-        if old.rows == new.rows and old.rows and not is_guessed(old.rows):
-            change_in_place(m, old, new)
-            return
-    bind(m, node.target, new, scope)
+    is_array = isinstance(node.target, ir.Name) and as_data(old).is_table
+    if is_array and isinstance(old, Data) and isinstance(new, Data) and old.rows == new.rows:
+        change_in_place(m, old, new)
+    else:
+        bind(m, node.target, new, scope)
 
 
 def _if(m: Machine, node: ir.If, scope: Scope) -> Exit:

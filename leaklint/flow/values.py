@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from leaklint.catalog.apis import Api
 from leaklint.flow.marks import NO_HISTORY, History
-from leaklint.flow.rows import Loop, Rows, Side, tick
+from leaklint.flow.rows import Loop, Rows, Side, is_guessed, tick
 from leaklint.syntax import ir
 
 if TYPE_CHECKING:
@@ -56,6 +56,11 @@ def blend(columns: Iterable[Column]) -> Column:
     many = list(columns)
     if len(many) <= 1:
         return many[0] if many else BLANK
+    if len(many) == 2:
+        first, second = many
+        if first is second or second is BLANK:
+            return first
+        return Column(first.origins | second.origins, first.copies | second.copies, first.history | second.history)
     origins, copies, histories = zip(*many, strict=True)
     return Column(frozenset().union(*origins), frozenset().union(*copies), frozenset().union(*histories))
 
@@ -107,8 +112,19 @@ class Data(Value):
     born: int = field(default_factory=tick)
 
     def derive(self, **changes: Any) -> Data:
-        new = Data(self.rows, self.columns, self.rest, self.dropped, self.marks, self.order, self.single, self.shape)
-        new.__dict__.update(changes)
+        new = object.__new__(Data)  # the hottest path: the other fields are left to their defaults on the class
+        new.__dict__ = {
+            "rows": self.rows,
+            "columns": self.columns,
+            "rest": self.rest,
+            "dropped": self.dropped,
+            "marks": self.marks,
+            "order": self.order,
+            "single": self.single,
+            "shape": self.shape,
+            "born": tick(),
+            **changes,
+        }
         return new
 
     def copy(self, **changes: Any) -> Data:
@@ -130,7 +146,15 @@ class Data(Value):
         return blend(self.columns.values() if self.rest is None else [*self.columns.values(), self.rest])
 
     def history(self) -> History:
-        return self.marks | self.merged().history if self.marks else self.merged().history
+        unnamed = self.rest.history if self.rest else NO_HISTORY
+        if not self.columns:
+            return self.marks | unnamed if self.marks else unnamed
+        return self.marks.union(unnamed, *[column.history for column in self.columns.values()])
+
+    @property
+    def is_table(self) -> bool:
+        """Whether the code shows that it has rows."""
+        return bool(self.rows) and not is_guessed(self.rows)
 
     @property
     def name(self) -> str | None:
@@ -333,7 +357,7 @@ class Invocation:
             else:
                 found = self.args[place] if place < len(self.args) else None
             if found is not None:
-                return None if found == NONE else found
+                return None if type(found) is Const and found.value is None else found
         return None
 
     def constant(self, role: str, default: Any = None) -> Any:

@@ -4,16 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from leaklint.flow.effects import evaluation, frames, rowwise, sampling, sources, splitting, statistics
+from leaklint.flow.effects import (
+    applying,
+    evaluation,
+    filling,
+    frames,
+    rowwise,
+    sampling,
+    sources,
+    splitting,
+    statistics,
+    steps,
+    timing,
+)
 from leaklint.flow.machine import Machine
 from leaklint.flow.values import Invocation, Value
 
 HANDLERS: dict[str, Callable[[Machine, Invocation], Value]] = {
-    **sources.HANDLERS,
-    **rowwise.HANDLERS,
-    **frames.HANDLERS,
-    **statistics.HANDLERS,
-    **sampling.HANDLERS,
-    **splitting.HANDLERS,
+    **applying.HANDLERS,
     **evaluation.HANDLERS,
+    **filling.HANDLERS,
+    **frames.HANDLERS,
+    **rowwise.HANDLERS,
+    **sampling.HANDLERS,
+    **sources.HANDLERS,
+    **splitting.HANDLERS,
+    **statistics.HANDLERS,
+    **steps.HANDLERS,
+    **timing.HANDLERS,
 }

@@ -1,35 +1,20 @@
-"""Library objects: building them, and their methods and attributes."""
+"""Library objects: building them, and their methods."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
 from leaklint.flow.effects import evaluation, fitting, inputs, stopping
+from leaklint.flow.effects.inspection import summary
 from leaklint.flow.effects.splitting import fold_indices
-from leaklint.flow.effects.statistics import STEP_USES
+from leaklint.flow.effects.steps import STEP_USES
 from leaklint.flow.iteration import as_rows, features_and_target
 from leaklint.flow.machine import Machine
-from leaklint.flow.marks import Chosen, Scored, only
 from leaklint.flow.rows import Side, Split, tick
 from leaklint.flow.scoring import apply_metric, number, predictions_in, record
 from leaklint.flow.selection import on_sides
-from leaklint.flow.tables import add_history, all_data, as_data, blur, combine, history_of
-from leaklint.flow.values import (
-    FITTED,
-    NONE,
-    OTHER_VALUE,
-    Column,
-    Const,
-    Data,
-    Dict,
-    Estimator,
-    Fitted,
-    Invocation,
-    Method,
-    Seq,
-    Value,
-    term_of,
-)
+from leaklint.flow.tables import add_history, all_data, as_data, blur, combine
+from leaklint.flow.values import FITTED, NONE, Const, Data, Dict, Estimator, Fitted, Invocation, Seq, Value, term_of
 
 _TALLY = object()
 
@@ -56,10 +41,10 @@ def call_method(m: Machine, estimator: Estimator, name: str, call: Invocation) -
     call.api = m.catalog.object_method(estimator.api.package if estimator.api else "", name)
     if call.api is not None:
         return _METHODS[call.api.effect](m, estimator, call)
-    if tables := [table for table in all_data(call.everything()[1:]) if table.rows]:
-        if not any(table.kind == "opaque" or table.rows[0].source.kind == "unknown" for table in tables):
-            return blur(combine(tables, None, call.node))
-    return _summary(estimator, names_only=True)
+    tables = [table for table in all_data(call.everything()[1:]) if table.rows]
+    if tables and not any(table.kind == "opaque" or table.rows[0].source.kind == "unknown" for table in tables):
+        return blur(combine(tables, None, call.node))
+    return summary(estimator, names_only=True)
 
 
 def _inputs(m: Machine, estimator: Estimator, call: Invocation) -> tuple[Data, Data | None, Value | None]:
@@ -231,50 +216,6 @@ def save(m: Machine, model: Estimator, call: Invocation) -> Value:
     return model
 
 
-def attribute(m: Machine, estimator: Estimator, name: str) -> Value:
-    words = m.catalog.words
-    if name in estimator.slots:
-        return estimator.slots[name]
-    if chosen := estimator.slots.get(evaluation.CHOSEN):
-        if name in words["winner"]:
-            return estimator.slots.get(evaluation.BEST, Data())
-        if name in words["best-score"]:
-            for mark in only(Chosen, history_of(chosen)):
-                mark.choice.reported = True
-        if name.startswith("best") or name.endswith("_"):
-            return chosen
-    if name in words["steps"]:
-        return Seq(tuple(Seq((Data(), step)) for step, _ in estimator.steps)) if name == "steps" else estimator
-    if name in words["logs"] or (name in words["best-score"] and stopping.WATCHED in estimator.slots):
-        watched = estimator.slots.get(stopping.WATCHED, Data())
-        if name in words["best-score"]:
-            scores = {mark.score for mark in only(Scored, history_of(watched))}
-            for choice in m.trace.choices:
-                choice.reported |= not scores.isdisjoint(choice.scores)
-            return Data()
-        return Dict(slots={**dict.fromkeys(words["training-logs"], Data()), OTHER_VALUE: watched})
-    if name in words["fitted-rows"] and (fitted := estimator.fit):
-        made = Column(history=fitted.features.history() | {fitting.learned_by(fitted, "fit")})
-        return fitted.features.derive(columns={}, rest=made)
-    if name == "estimators_":
-        return Seq(more=estimator)
-    if name in words["unlearned"]:
-        return Data()
-    return _summary(estimator) if name.endswith("_") or name in words["learned"] else Method(estimator, name)
-
-
-def _summary(estimator: Estimator, *, names_only: bool = False) -> Data:
-    """What a fitted object tells of itself: coefficients, importances, a mask of columns."""
-    if estimator.steps:
-        inner = [step for step, _ in estimator.steps if isinstance(step, Estimator) and step.effect == "selects"]
-        return Data(marks=history_of(*(_summary(step) for step in inner)))
-    fitted = fitting.selector_fit(estimator)
-    rescales = estimator.effect in ("scales", "imputes", "encodes-target")
-    if fitted is None or estimator.effect in ("row-wise", "unseen") or (names_only and rescales):
-        return Data()
-    return Data(rest=Column(history=frozenset({fitting.learned_by(fitted, None)})))
-
-
 _METHODS: dict[str, Callable[[Machine, Estimator, Invocation], Value]] = {
     "fit": fit,
     "transform": transform,
@@ -286,7 +227,7 @@ _METHODS: dict[str, Callable[[Machine, Estimator, Invocation], Value]] = {
     "score": score,
     "split": fold_indices,
     "optimize": lambda m, study, call: evaluation.optimize(m, call, study),
-    "explains": lambda m, model, call: _summary(model),
+    "explains": lambda m, model, call: summary(model),
     "reset": reset,
     "same": configure,
     "save": save,

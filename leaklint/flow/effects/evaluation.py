@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from leaklint.flow.effects import fitting, stopping
-from leaklint.flow.effects.rowwise import subject
+from leaklint.flow.effects.arguments import is_row_wise, subject
 from leaklint.flow.effects.splitting import folds
-from leaklint.flow.effects.statistics import is_row_wise, reduce
+from leaklint.flow.effects.statistics import reduce
 from leaklint.flow.iteration import features_and_target
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import Chosen, History, Predicted, Scored, only

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from leaklint.flow import columns
-from leaklint.flow.effects.statistics import STEP_USES, learns_nothing
+from leaklint.flow.effects.steps import STEP_USES, learns_nothing
 from leaklint.flow.machine import Machine
-from leaklint.flow.marks import Chosen, History, Learned, Mark, Predicted, Use, hint, only, settle
+from leaklint.flow.marks import Chosen, History, Learned, Mark, Predicted, Use, hint, is_pending, only, settle
 from leaklint.flow.rows import overlap
 from leaklint.flow.tables import add_history, as_data, blur, flatten, history_of, is_aggregate, side_by_side
 from leaklint.flow.trace import Fit
@@ -83,11 +83,8 @@ def as_features(table: Data, call: Invocation) -> Data:
         constants = {mark for mark in only(Learned, found) if not mark.use and not mark.grouped and not mark.fit}
         return settle(frozenset(found - constants), "fit", call.node)
 
-    marks = table.history()
-    if any(type(mark) is Predicted or (type(mark) is Learned and mark.use is None) for mark in marks):
-        if not (is_aggregate(table)):
-            return table.map_history(flatten_predictions)
-    return table.derive()
+    unsettled = any(type(mark) is Predicted or is_pending(mark) for mark in table.history())
+    return table.map_history(flatten_predictions) if unsettled and not is_aggregate(table) else table.derive()
 
 
 def record_fit(

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from leaklint.flow import columns
+from leaklint.flow.assignment import change_in_place
 from leaklint.flow.containers import entries
-from leaklint.flow.effects.rowwise import CALLABLES, subject
-from leaklint.flow.indexing import change_in_place, get_item
+from leaklint.flow.effects.applying import CALLABLES
+from leaklint.flow.effects.arguments import subject
+from leaklint.flow.indexing import get_item
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import Hint, Learned, hint, is_pending, move, only, settle, without_pending
 from leaklint.flow.rows import EXPRESSION_ROWS, is_guessed, share_source
@@ -27,7 +29,7 @@ def drop(m: Machine, call: Invocation) -> Value:
             Seq(tuple(call.args[1:])) if all(map(columns.names_in, call.args[1:])) and len(call.args) > 2 else labels
         )
         return columns.drop_by(table, several, m.control, call.node)
-    if removed.rows and not is_guessed(removed.rows):
+    if removed.is_table:
         return without(table, removed, call.node)
     return (
         table.derive()
@@ -186,7 +188,7 @@ def _summarises(summary: Data, table: Data) -> bool:
 
 
 def _as_new_columns(summary: Data, table: Data, node: ir.Node) -> Data:
-    """Statistics merged back onto rows. One that shares its column's name gets a suffix, and so stays when that goes."""
+    """Statistics merged back onto rows. One named like its column gets a suffix, and so outlives that column."""
     history = settle(frozenset(filter(is_pending, summary.history())), "fit", node)
     made = {name: c for name, c in summary.columns.items() if name not in c.origins and name not in table.columns}
     settled = {

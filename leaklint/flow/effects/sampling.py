@@ -6,10 +6,9 @@ from itertools import pairwise
 
 from leaklint.flow.columns import names_in, pick, select
 from leaklint.flow.containers import are_copies, copies, map_data
+from leaklint.flow.effects.arguments import is_row_wise, subject
 from leaklint.flow.effects.frames import join_columns
-from leaklint.flow.effects.rowwise import subject
 from leaklint.flow.effects.sources import positions
-from leaklint.flow.effects.statistics import is_row_wise
 from leaklint.flow.iteration import as_list
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import Learned, collect, hint

@@ -9,7 +9,7 @@ from leaklint.flow.effects.fitting import clone
 from leaklint.flow.iteration import as_list
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import Hint, Predicted, hint
-from leaklint.flow.rows import ANY_TURN, Part, Side, Source, Split, is_guessed, sides_of, source_names, tick
+from leaklint.flow.rows import ANY_TURN, Part, Side, Source, Split, sides_of, source_names, tick
 from leaklint.flow.scoring import predictions_in, record
 from leaklint.flow.selection import on_sides, take
 from leaklint.flow.tables import all_data, as_data, history_of
@@ -116,9 +116,7 @@ def save(m: Machine, call: Invocation) -> Value:
     if any(holds_model(value) for value in saved):
         m.trace.saved_models.append(tick())
     table, path = call.get("data"), call.get("path")
-    if path is not None and (
-        isinstance(table, Estimator) or (isinstance(table, Data) and table.rows and not is_guessed(table.rows))
-    ):
+    if path is not None and (isinstance(table, Estimator) or (isinstance(table, Data) and table.is_table)):
         # Several objects written to one open file are read back in an order that we do not follow.
         again = not isinstance(path, Const) and term_of(path) in m.stored
         m.stored[term_of(path)] = None if again else clone(table)
@@ -163,7 +161,7 @@ def bundle(m: Machine, call: Invocation) -> Value:
 def batch(m: Machine, call: Invocation) -> Value:
     records: Value = as_list(m, call.get("data") or Data(), call.node)
     index = as_data(call.get("sampler"))
-    if index.rows and not is_guessed(index.rows):
+    if index.is_table:
         records = map_data(
             records, lambda t: take(m, t.copy(single=None), index, call.node).copy(single=ANY_TURN) if t.rows else t
         )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 from leaklint.flow.containers import map_data
 from leaklint.flow.effects.sources import positions
 from leaklint.flow.iteration import as_list, as_rows
@@ -91,11 +93,7 @@ def partition(m: Machine, call: Invocation) -> Value:
         if not isinstance(sizes, Seq) or sizes.more is not None:
             return Seq(more=take(m, table, Data(), call.node))
         bounds = [None, *sizes.items, None]
-        return Seq(
-            tuple(
-                take(m, table, Span(low, high, None), call.node) for low, high in zip(bounds, bounds[1:], strict=False)
-            )
-        )
+        return Seq(tuple(take(m, table, Span(low, high, None), call.node) for low, high in pairwise(bounds)))
     count = len(sizes.items) if isinstance(sizes, Seq) and sizes.more is None else 2
     order = _random_key(table, call.get("seed"), term_of(sizes))
     splits = [Split(hash((order, position)), call.node, "holdout", order, call=call) for position in range(count - 1)]

@@ -1,47 +1,25 @@
-"""Hand-written statistics, and windows over time."""
+"""Hand-written statistics, over all rows or for each group."""
 
 from __future__ import annotations
 
 from leaklint.flow import columns
 from leaklint.flow.containers import entries
-from leaklint.flow.effects.rowwise import CALLABLES, subject
+from leaklint.flow.effects.applying import CALLABLES
+from leaklint.flow.effects.arguments import is_row_wise, subject, table_or_named_column
 from leaklint.flow.machine import Machine
-from leaklint.flow.marks import WEIGHTS, Hint, History, Learned, Predicted, Scored, Use, hint, is_pending, only
+from leaklint.flow.marks import WEIGHTS, Hint, History, Learned, Predicted, Scored, hint, is_pending, only
 from leaklint.flow.rows import EXPRESSION_ROWS, is_guessed, share_source, sides_of, source_names, stack
 from leaklint.flow.scoring import apply_metric, predictions_in
 from leaklint.flow.selection import length_of
-from leaklint.flow.tables import add_history, all_data, as_data, blur, combine, history_of, is_aggregate, leader
+from leaklint.flow.tables import all_data, as_data, blur, combine, history_of, is_aggregate, leader
 from leaklint.flow.values import Column, Const, Data, Dict, Invocation, Seq, Value, blend, is_spelled, term_of
 from leaklint.flow.words import names_entity
 
-_ALL_ROWS = (None, 0, "index", "rows", "vertical", "vertical_relaxed", "diagonal", "diagonal_relaxed")
-STEP_USES: dict[str, Use] = {
-    "scales": "scale",
-    "imputes": "impute",
-    "learns": "fit",
-    "selects": "select",
-    "encodes-target": "encode",
-    "resamples": "resample",
-}
-
-
-def is_row_wise(call: Invocation) -> bool:
-    axis = call.get("axis")
-    if isinstance(axis, Seq):
-        return Const(0) not in axis.items
-    return isinstance(axis, Const) and axis.value not in _ALL_ROWS
-
-
-def _table_or_named_column(call: Invocation) -> Data:
-    if isinstance(subject(call), Const) and call.has("of-column"):
-        return columns.pick(Data(EXPRESSION_ROWS, rest=Column(frozenset("*"))), columns.names_in(subject(call)) or [])
-    return as_data(subject(call))
-
 
 def reduce(m: Machine, call: Invocation) -> Value:
-    table = _table_or_named_column(call)
+    table = table_or_named_column(call)
     if call.has("accumulates"):
-        if isinstance(tally := call.args[0], Data) and not tally.rows and table.rows and not is_guessed(table.rows):
+        if isinstance(tally := call.args[0], Data) and not tally.rows and table.is_table:
             m.heap.become(tally, summarise(m, table.derive(single=None), call, "count"))
         return Data()
     if table.rows and _is_across_tables(subject(call), table, call):
@@ -221,94 +199,8 @@ def _per_group(marks: History, keys: Column) -> History:
     )
 
 
-def _over_time(table: Data, call: Invocation, *, future: bool) -> Data:
-    """A column computed from other rows of the same column, which makes it a column of its own."""
-    for part in table.rows:
-        part.source.timed = True
-    if not table.rows or table.single:
-        return table.derive()
-    evidence = frozenset({hint("future" if future != (table.kind == "reversed") else "lag", call.node)})
-    own = f"@{hash(call.node)}"
-    moved = table.map_columns(
-        lambda c: Column(frozenset(name + own for name in c.origins), frozenset(), c.history | evidence)
-    )
-    if table.groups is not None:
-        moved.marks |= {hint("group", call.node, table.groups.origins)}
-    return moved
-
-
-def window(m: Machine, call: Invocation) -> Value:
-    moved = _over_time(as_data(subject(call)), call, future=call.constant("center", call.has("centred")) is True)
-    return moved.copy(kind="" if call.has("reduced") else "window")
-
-
-def shift(m: Machine, call: Invocation) -> Value:
-    table, periods = _table_or_named_column(call), call.get("periods")
-    if is_row_wise(call):
-        return table.derive()
-    if isinstance(periods, Const) and isinstance(periods.value, int):
-        backwards = periods.value < 0
-    else:
-        steps = as_data(periods)
-        backwards = steps.kind == "negative" or any(isinstance(step, int) and step < 0 for step in steps.options)
-    if (
-        not backwards
-        and isinstance(periods, Const)
-        and any(type(k) is Hint and k.kind == "future" for k in table.history())
-    ):
-        # Shifting a centred window or a lead back again may well undo it.
-        table = table.map_history(
-            lambda marks: frozenset(k for k in marks if not (type(k) is Hint and k.kind == "future"))
-        )
-    return _over_time(table, call, future=backwards != call.has("ahead"))
-
-
-def learn_at_once(m: Machine, call: Invocation) -> Value:
-    """A function that fits and applies a step in one call, such as `scale(X)`."""
-    assert call.api is not None
-    table, use = as_data(subject(call)), STEP_USES[call.api.effect]
-    if not table.rows or table.single or is_row_wise(call) or learns_nothing(call):
-        return table.derive()
-    inputs = table.merged().origins | (table.groups.origins if table.groups is not None else frozenset())
-    learned = Learned(
-        call.node, use, table.rows, call.name, inputs, use in ("select", "encode"), applied=call.node, callers=m.callers
-    )
-    marks: History = frozenset({learned})
-    result = table.derive(marks=table.marks | marks) if use in ("select", "resample") else add_history(table, marks)
-    if use == "resample" and call.get("target"):
-        return Seq((result, as_data(call.get("target"))))
-    return (
-        Seq((result, Data(marks=frozenset({learned._replace(use=None)}))))
-        if call.has("pair") or call.keywords.get("retbins") == Const(True)
-        else result
-    )
-
-
-def learns_nothing(call: Invocation) -> bool:
-    """Whether its arguments make a step work with constants alone, as `SimpleImputer(strategy="constant")` does."""
-    if call.api is None:
-        return False
-    given = {name: value.value if isinstance(value, Const) else ... for name, value in call.keywords.items()}
-    stated = any(
-        name in given and given[name] is not None and wanted in ("*", given[name])
-        for name, wanted in call.api.unless.items()
-    )
-    return stated or any(
-        given.get(name) is None or wanted not in ("*", given[name]) for name, wanted in call.api.only_if.items()
-    )
-
-
 def count(m: Machine, call: Invocation) -> Value:
     return length_of(as_data(subject(call)))
 
 
-HANDLERS = {
-    "reduces": reduce,
-    "relates": relate,
-    "distinct": distinct,
-    "counts": count,
-    "groups": group,
-    "windows": window,
-    "shifts": shift,
-    **dict.fromkeys(STEP_USES, learn_at_once),
-}
+HANDLERS = {"reduces": reduce, "relates": relate, "distinct": distinct, "counts": count, "groups": group}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from leaklint.flow.effects.fitting import SETTINGS, as_features
-from leaklint.flow.effects.statistics import learns_nothing
+from leaklint.flow.effects.steps import learns_nothing
 from leaklint.flow.iteration import features_and_target
 from leaklint.flow.machine import Machine
 from leaklint.flow.marks import Predicted, Scored, only
