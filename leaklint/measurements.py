@@ -21,12 +21,10 @@ class Unmeasurable(ValueError):
     """A measurement cannot be made. The message is the reason that the user reads."""
 
 
-def first_line(error: BaseException) -> str:
-    """A library's error, short enough to be part of a reason."""
-    return (
-        textwrap.shorten(str(error).strip().partition("\n")[0], 160, placeholder="...").rstrip(".")
-        or type(error).__name__
-    )
+def first_line(error: BaseException | str) -> str:
+    """A library's error or a line of code, short enough to be part of a reason."""
+    short = textwrap.shorten(str(error).strip().partition("\n")[0], 160, placeholder="...").rstrip(".")
+    return short or (error.strip()[:160] if isinstance(error, str) else type(error).__name__)
 
 
 @dataclass(frozen=True, slots=True)

@@ -49,6 +49,8 @@ class Session:
         if analysis.trace is None:
             raise Unmeasurable(f"{command.path} was not run: {analysis.findings[0].message}")
         self._path = analysis.path
+        if not analysis.programs[self._path].document.cells:
+            raise Unmeasurable(f"{command.path} was not run: it holds no Python code")
         self._code = {
             path: {cell.number: mask_magics(cell).code for cell in program.document.cells}
             for path, program in analysis.programs.items()
@@ -166,15 +168,16 @@ class Session:
         return reply["result"]
 
     def _failed(self, what: str, error: dict[str, Any]) -> str:
-        text = error["text"].strip() and f": {first_line(Exception(error['text']))}"
+        text = error["text"].strip() and f": {first_line(error['text'])}"
         if error["type"] == "ModuleNotFoundError":
             text += f" (it ran in {self._command.python}; --python names another interpreter)"
         if not error["place"]:
             return f"{what} with {error['type']}{text}"
         path, cell, line = error["place"]
         lines = self._code[path][cell].split("\n")
-        code = first_line(Exception("".join(lines[(line or 1) - 1 :][:1]) or "..."))
-        return f"{what}{_where(error['place'])} (`{code}`) with {error['type']}{text}"
+        code = "".join(lines[(line or 1) - 1 :][:1]).strip()
+        quoted = f" (`{first_line(code)}`)" if code else ""
+        return f"{what}{_where(error['place'])}{quoted} with {error['type']}{text}"
 
 
 def _measure(captured: Captured, data: str, effort: Effort, advance: Callable[[Measurement], None]) -> Measurement:

@@ -41,7 +41,6 @@ class Brief:
 
     watch: Watch
     split_at: Place
-    scored_at: Place
     metric: str | None
     aggregation: Aggregation
     chooses_threshold: bool = False
@@ -163,7 +162,6 @@ class Watches:
         return Brief(
             watch,
             (split.node if split else score.node).place(),
-            score.node.place(),
             metric,
             "mean-of-folds" if _score_kind(score) in ("cv", "search") else _over_folds(score),
             is_curve,

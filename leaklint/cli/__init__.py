@@ -43,10 +43,22 @@ class _Commands(click.Group):
         command: click.Command = getattr(importlib.import_module(f"leaklint.cli.{cmd_name}"), cmd_name)
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            from leaklint.catalog.rules import did_you_mean
+
+            hint = "; `leaklint check PATH` checks a file or folder" if os.path.exists(args[0]) else ""
+            ctx.fail(f"No such command {args[0]!r}{hint or did_you_mean(args[0], COMMANDS) or '.'}")
+        return super().resolve_command(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         """Keeps exit status 1 for findings: click and Python would also use it for Ctrl-C, pipes and crashes."""
-        for stream in (sys.stdout, sys.stderr):
-            if hasattr(stream, "reconfigure"):
+        for name in ("stdout", "stderr"):
+            if (stream := getattr(sys, name)) is None:  # closed by the caller, as with `>&-`
+                setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+            elif hasattr(stream, "reconfigure"):
                 stream.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)

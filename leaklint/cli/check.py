@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from leaklint.cli import Failure
-from leaklint.cli.options import comma_separated, rule_codes
+from leaklint.cli.options import comma_separated, not_a_program, rule_codes
 from leaklint.findings import Finding
 from leaklint.project.baseline import Baselines, write_baseline
 from leaklint.project.globs import validated
@@ -42,10 +42,16 @@ def _patterns(ctx: click.Context, param: click.Parameter, values: tuple[str, ...
 @click.option("--fail-on", type=click.Choice(FAIL_ON), help="The mildest severity that fails. The default is warning.")
 @click.option("--baseline", type=_OLD_FILE, help="Report only findings that this file does not list.")
 @click.option("--no-baseline", is_flag=True, help="Do not use the baseline that the settings name.")
-@click.option("--write-baseline", "new_baseline", type=_NEW_FILE, help="Record the present findings in this file.")
+@click.option(
+    "--write-baseline",
+    "new_baseline",
+    type=_NEW_FILE,
+    callback=not_a_program,
+    help="Record the present findings in this file.",
+)
 @click.option("--fix", is_flag=True, help="Repair what can safely be repaired, and report the rest.")
 @click.option("--diff", is_flag=True, help="Show what --fix would change, and change nothing.")
-@click.option("--jobs", metavar="N", type=click.IntRange(min=1), help="Use at most N processes.")
+@click.option("--jobs", "-j", metavar="N", type=click.IntRange(min=1), help="Use at most N processes.")
 @click.option("--no-cache", is_flag=True, help="Neither read nor write the cache.")
 @click.option("--stdin-filename", metavar="NAME", help="Check standard input as if it were saved under this name.")
 def check(
@@ -124,6 +130,8 @@ def _inputs(paths: Sequence[str], name: str | None, finder: SettingsFinder) -> t
         return walk(paths or ["."], finder), {}
     if set(paths) - {"-"}:
         raise click.UsageError("Standard input cannot be checked together with other paths.")
+    if sys.stdin is None:
+        raise click.UsageError("Standard input is closed.")
     path, content = os.path.abspath(name or "-"), sys.stdin.buffer.read()
     return [] if is_excluded(path, finder) else [Path(path)], {path: content}
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import click
 
+from leaklint.cli.options import not_a_program
 from leaklint.measurements import MOST_REPEATS, Measurement
 from leaklint.report.terminal import printable, wants_colour
 
@@ -18,7 +19,7 @@ def output_file(ctx: click.Context, param: click.Parameter, path: Path | None) -
     """Fails now, and not after the measuring, if the file's folder is missing."""
     if path is not None and not path.absolute().parent.is_dir():
         raise click.BadParameter(f"the folder {printable(str(path.parent))} does not exist")
-    return path
+    return not_a_program(ctx, param, path)
 
 
 def _plot_file(ctx: click.Context, param: click.Parameter, path: Path | None) -> Path | None:

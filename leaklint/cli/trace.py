@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from dataclasses import replace
 
 import click
 
@@ -17,14 +18,16 @@ def trace(path: str) -> None:
     from leaklint.catalog.rules import UNREADABLE
     from leaklint.cli import Failure
     from leaklint.core import analyse
+    from leaklint.project.files import shown
     from leaklint.report.terminal import printable
+    from leaklint.report.text import position
     from leaklint.report.trace import lines
     from leaklint.stack import with_deep_stack
 
     analysis = analyse(path, filtered=False)
     gaps = [finding for finding in analysis.findings if finding.code == UNREADABLE]
-    if (found := analysis.trace) is None:
+    if (found := analysis.trace) is None or not analysis.programs[analysis.path].document.cells:
         raise Failure(gaps[0].message if gaps else f"{path} holds no Python code")
     click.echo(with_deep_stack(lambda: "\n".join(lines(found))), color=wants_colour(sys.stdout))
     for gap in gaps:
-        click.echo(f"Not checked, at line {gap.line}: {printable(gap.message)}", err=True)
+        click.echo(f"{position(replace(gap, path=shown(gap.path)))}: {gap.code} {printable(gap.message)}", err=True)

@@ -44,7 +44,7 @@ def _metric(ctx: click.Context, param: click.Parameter, name: str | None) -> str
 @measuring.seed_option
 @click.option("--metric", callback=_metric, metavar="NAME", help="Such as rmse, r2 or roc_auc. Default: the program's.")
 @click.option(
-    "--select", multiple=True, callback=rule_codes, metavar="CODES", help="Measure only these rules' findings."
+    "--select", multiple=True, callback=rule_codes, metavar="RULES", help="Measure only these rules' findings."
 )
 @measuring.jobs_option
 @click.option(
@@ -135,7 +135,7 @@ def _report(
 ) -> None:
     from leaklint.report.measurements import records, text
 
-    summary = text.summary(results, files)
+    summary = text.summary(results, observations, files)
     if form == "json":
         click.echo(records.results_json(results, observations))
     else:

@@ -140,8 +140,10 @@ def _entries(node: ir.Expr | None) -> Mapping[object, ir.Expr]:
 
 
 def whole_number(value: Value | None) -> int | None:
-    """The positive whole number that a value is, if the code shows it."""
-    return value.value if isinstance(value, Const) and type(value.value) is int and value.value > 0 else None
+    """The positive whole number that a value is, if the code shows it. One that no float holds is lowered."""
+    if isinstance(value, Const) and type(value.value) is int and value.value > 0:
+        return min(value.value, 10**15)
+    return None
 
 
 def has_options(spec: Spec) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from leaklint.findings import Finding
 from leaklint.project.sources import Sources
@@ -27,7 +28,8 @@ def github(findings: Sequence[Finding], sources: Sources) -> Iterator[str]:
         properties["title"] = f"{finding.code} {finding.name}"
         listed = ",".join(f"{key}={str(value).translate(_GITHUB_PROPERTY)}" for key, value in properties.items())
         rows = [in_cell(finding, finding.message)]
-        rows += [printable(f"{position(each)}: {each.label or each.role}") for each in finding.related]
+        related = [replace(each, path=host.spot(each).path.as_posix()) for each in finding.related]
+        rows += [printable(f"{position(each)}: {each.label or each.role}") for each in related]
         rows += [printable(f"help: {finding.help}")] if finding.help else []
         message = "\n".join(rows).translate(_GITHUB_DATA)
         yield f"::{_GITHUB_LEVELS[finding.severity]} {printable(listed)}::{message}"

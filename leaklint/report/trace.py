@@ -41,6 +41,9 @@ _HINTS = {"lag": "lags or windows", "future": "later rows", "backfill": "back-fi
 def lines(trace: Trace) -> Iterator[str]:
     """One section for each kind of event. An event that a loop or a second caller repeats is listed once."""
     words = _Words(trace)
+    # Cross-validation predicts and scores in one call, which is listed for its score.
+    scored = {(score.node, score.rows) for score in trace.scores if score.kind != "predicted"}
+    scores = [score for score in trace.scores if score.kind != "predicted" or (score.node, score.rows) not in scored]
     sections = {
         "Sources": [words.entry(source.node) for source in trace.sources if source.node],
         "Splits": [words.entry(s.node, "at random" if s.shuffle else "in order") for s in trace.splits],
@@ -48,7 +51,7 @@ def lines(trace: Trace) -> Iterator[str]:
             words.entry(fit.node, f"{fit.model.name} learns from {words.rows(fit.rows)}", *words.steps(fit.features))
             for fit in trace.fits
         ],
-        "Scores": [words.score(score) for score in trace.scores],
+        "Scores": [words.score(score) for score in scores],
         "Choices": [
             words.entry(choice.node, *(f"by the score at {words.at(score.node)}" for score in choice.scores))
             for choice in trace.choices

@@ -108,6 +108,8 @@ def _splitter(cv: Any, y: Array, classifies: bool, *, reshuffled: bool) -> split
 
 def _metric(given: object, task: Task, resamples: bool, greater_is_better: bool) -> Metric:
     if callable(given):
+        if type(given).__module__ == "sklearn.metrics._scorer":
+            raise TypeError("metric is a name, or a function of the true and predicted values; this is a scorer")
         name = getattr(given, "__name__", "score")
         return Metric(f"custom:{name}", name, task, error=not greater_is_better)
     default = "r2" if task == "regression" else "balanced_accuracy" if resamples else "accuracy"

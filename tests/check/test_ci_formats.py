@@ -96,3 +96,9 @@ def test_users_text_stays_text(project):
     ]
     (result,) = json.loads(*sarif([finding], Sources()))["runs"][0]["results"]
     assert result["message"]["text"].startswith("`f\\[{{0}}\\](x)`")
+
+
+def test_an_annotation_names_related_places_from_the_root_too(project, leaky, monkeypatch):
+    project.write(".git/HEAD", "")
+    monkeypatch.chdir(project.write("models/train.py", leaky).parent)
+    assert "%0Amodels/train.py:8:" in project.check("--format", "github").stdout

@@ -130,3 +130,30 @@ def test_a_cached_run_imports_nothing_heavy(project, leaky):
     imported = set(re.findall(r"\| +(\w+)", done.stderr))
     assert "LK104" in done.stdout and "click" in imported
     assert not imported & {"libcst", "numpy", "sklearn", "pygls", "pathspec", "wcwidth", "joblib"}
+
+
+@pytest.mark.parametrize(("word", "hint"), [("chek", "did you mean `check`?"), (".", "`leaklint check PATH`")])
+def test_a_wrong_command_gets_a_hint(project, word, hint):
+    result = project.run(word)
+    assert result.exit_code == 2
+    assert hint in result.stderr
+
+
+def test_a_wrong_rule_is_quoted_without_its_control_characters(project):
+    assert "`\\x1b[2J`" in project.check("--select", "\x1b[2J", color=True).stderr
+
+
+@pytest.mark.parametrize(("call", "status"), [("train.py -j 1 >&-", 1), ("train.py 2>&-", 1), ("- <&-", 2)])
+def test_a_closed_stream_is_no_crash(project, leaky, call, status):
+    project.write("train.py", leaky)
+    done = subprocess.run(["sh", "-c", f'"$0" -m leaklint check {call}', sys.executable], capture_output=True)
+    assert done.returncode == status
+    assert b"Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("call", [["check", "--write-baseline"], ["verify", ".", "--html"]])
+def test_a_forgotten_file_name_does_not_overwrite_a_program(project, leaky, call):
+    program = project.write("train.py", leaky)
+    result = project.run(*call, "train.py")
+    assert (result.exit_code, program.read_text()) == (2, leaky)
+    assert "names the file to write" in result.stderr

@@ -99,3 +99,10 @@ def test_a_program_with_no_finding_is_checked(project):
     assert (outcome.status, outcome.results) == (0, [])
     assert (rows["kind"], rows["line"], rows["rows"], rows["scored"]) == ("identical-rows", 7, 30, 60)
     assert (column["kind"], column["column"], column["score"]) == ("near-perfect-column", "fee", pytest.approx(1))
+
+
+def test_a_table_loaded_twice_makes_no_column_telling():
+    twice = np.r_[0:300, 0:300]
+    assert kinds(NOISE[twice], LABELS[twice]) == ["identical-rows"]
+    telling = np.column_stack([NOISE, LABELS])
+    assert kinds(telling[twice], LABELS[twice]) == ["identical-rows", "near-perfect-column"]

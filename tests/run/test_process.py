@@ -147,3 +147,30 @@ def test_a_wrong_call_runs_nothing(project, arguments, message):
     outcome = project.verify(*arguments)
     assert (outcome.status, outcome.results) == (2, [])
     assert message in outcome.messages
+
+
+def test_a_long_failing_line_is_quoted(project):
+    project.write("broken.py", "missing_" + "x" * 200)
+    assert "(`missing_xxx" in project.verify("broken.py").messages
+
+
+def test_features_that_a_target_was_made_from_are_counted(project):
+    project.write(
+        "made.py",
+        """
+        import numpy as np
+        import pandas as pd
+        from sklearn.feature_selection import SelectKBest
+        from sklearn.linear_model import LogisticRegression
+        from sklearn.model_selection import cross_val_score
+        rng = np.random.default_rng(0)
+        table = pd.DataFrame(rng.normal(size=(60, 4)), columns=["a", "b", "c", "d"])
+        table["left"] = (table["a"] + rng.normal(size=60) > 0).astype(int)
+        table = pd.concat([table, table])
+        X = SelectKBest(k=2).fit_transform(table.drop(columns="left"), table["left"])
+        print(cross_val_score(LogisticRegression(), X, table["left"], cv=2))
+        """,
+    )
+    outcome = project.verify("made.py", "--repeats", "1", "--select", "LK101")
+    assert [each["n_features"] for each in outcome.results] == [4, 4]
+    assert "The data shows 1 fault." in outcome.messages

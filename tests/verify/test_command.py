@@ -103,3 +103,17 @@ def test_the_demo_shows_the_bias_growing(tmp_path):
     assert len({frozenset(each) for each in wide["selected_in_folds"]}) > 1
     assert (tmp_path / "demo.png").read_bytes().startswith(b"\x89PNG")
     assert "Fold 5" in run("demo", "--repeats", "2").stdout
+
+
+def test_a_shape_beyond_any_float_is_refused_once(tmp_path):
+    program = tmp_path / "huge.py"
+    made = f"import numpy as np\ntable = pd.DataFrame(np.random.normal(size=({10**400}, 5)))"
+    program.write_text(SCALING.replace('table = pd.read_csv("homes.csv")', made))
+    done = run("verify", program)
+    assert done.exit_code == 0, done.stderr
+    assert done.stdout.count("do not fit in the") == 1
+
+
+def test_too_few_repeats_are_not_called_no_effect():
+    done = run("verify", EXAMPLE, "--repeats", "2", "--features", "6")
+    assert "These repeats cannot tell the leak's effect on RMSE from zero" in done.stdout

@@ -17,7 +17,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectKBest, chi2, f_regression, mutual_info_classif
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
-from sklearn.metrics import max_error
+from sklearn.metrics import get_scorer, max_error
 from sklearn.model_selection import (
     GroupKFold,
     KFold,
@@ -215,3 +215,9 @@ def test_one_repeat_has_no_interval_and_shows_as_a_table():
 def test_wrong_calls(pipeline, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         compare(pipeline, X, VALUES, **options)
+
+
+def test_a_scorer_is_not_taken_for_a_metric():
+    pipeline = make_pipeline(StandardScaler(), LinearRegression())
+    with pytest.raises(TypeError, match="this is a scorer"):
+        compare(pipeline, np.eye(10), np.arange(10.0), metric=get_scorer("r2"))

@@ -73,7 +73,18 @@ class Bench:
             read.append(learns.get(0, "X"))
         elif case.watch.repair == "selection":
             read += [holder.table for holder in case.holders]
-        return max(tables.width(each) - len(set(case.watch.targets) & set(tables.column_names(each))) for each in read)
+        return max(tables.width(each) - self._targets_in(each) for each in read)
+
+    def _targets_in(self, table: Any) -> int:
+        """A simulated target is made from features, and those still count as features."""
+        names = set(self.case.watch.targets) & set(tables.column_names(table))
+        if table is self.case.trained:
+            return 0
+        target = self.case.target
+        if target is None or tables.length(table) != len(target) or tables.width(table) == 1:
+            return len(names)
+        labels = tables.numbers(target)[:, 0]
+        return sum(tables.decides(tables.numbers(table[name])[:, 0], labels) for name in names)
 
     def _groups(self) -> Any:
         case = self.case

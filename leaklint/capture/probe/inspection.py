@@ -23,7 +23,8 @@ _WORDS_IN_A_SENTENCE = 5
 def inspect(case: Case) -> list[Message]:
     found: dict[str, Message] = {}
     for X, y, folds in _views(case):
-        for each in (_identical_rows(X, folds), _telling_column(X, y, case)):
+        copies = _identical_rows(X, folds)
+        for each in (copies, _telling_column(X, y, case, has_copies=bool(copies))):
             if each:
                 found.setdefault(each["kind"], each)
     return list(found.values())
@@ -98,10 +99,14 @@ def _agreement(levels: Array) -> float:
     return float((sizes * (sizes - 1.0)).sum() / (len(levels) * (len(levels) - 1)))
 
 
-def _telling_column(X: Any, y: Array | None, case: Case) -> Message:
-    if y is None or y.ndim != 1 or len(y) < _FEWEST_ROWS or tables.width(X) < 2:
+def _telling_column(X: Any, y: Array | None, case: Case, *, has_copies: bool) -> Message:
+    if y is None or y.ndim != 1 or tables.width(X) < 2:
         return None
-    some = np.random.RandomState(0).permutation(len(y))[:_MOST_ROWS]
+    # Any fine-grained column would find a row's label in its copy.
+    rows = np.sort(np.unique(tables.row_keys(X), return_index=True)[1]) if has_copies else np.arange(len(y))
+    if len(rows) < _FEWEST_ROWS:
+        return None
+    some = np.random.RandomState(0).permutation(rows)[:_MOST_ROWS]
     matrix, target = tables.numbers(tables.take(X, some)), tables.numbers(y[some])[:, 0]
     classes = tables.codes(target)
     sizes = np.bincount(classes)

@@ -22,6 +22,11 @@ def result_text(result: Result) -> Iterator[str]:
     finding = result.finding
     yield f"{click.style(finding.code, fg=COLOURS[finding.severity], bold=True)} {position(finding)}"
     yield from paragraph(finding.message, bold=True)
+    reasons = {each.reason if isinstance(each, Unsupported) else None for each in result.outcomes}
+    if len(reasons) == 1 and (reason := reasons.pop()):
+        yield from paragraph(f"It is unsupported, as {reason}.", fg="yellow")
+        yield ""
+        return
     said: set[str] = set()
     for outcome in result.outcomes:
         yield ""
@@ -82,8 +87,10 @@ def paragraph(
     return [click.style(row, bold=bold or None, dim=dim or None, fg=fg) for row in rows]
 
 
-def summary(results: Sequence[Result], files: int) -> str:
+def summary(results: Sequence[Result], observations: Sequence[Observation], files: int) -> str:
+    faults = sum(each.kind != "data-not-checked" for each in observations)
+    in_data = f" The data shows {counted(faults, 'fault')}." if faults else ""
     if not results:
-        return f"Checked {counted(files, 'file')}: no finding to measure."
+        return f"Checked {counted(files, 'file')}: no finding to measure.{in_data}"
     measured = sum(any(isinstance(each, Measurement) for each in result.outcomes) for result in results)
-    return f"Measured {measured} of {counted(len(results), 'finding')} in {counted(files, 'file')}."
+    return f"Measured {measured} of {counted(len(results), 'finding')} in {counted(files, 'file')}.{in_data}"

@@ -72,6 +72,8 @@ def meaning(measured: Measurement, code: str) -> str:
     if invents:
         source = "from your columns alone" if measured.data == "permuted" else "from nothing"
         return f"The leak {effect}: that is what it can make {source}, not a correction to your own score."
+    if measured.verdict == "unclear" and code not in IGNORES_TARGET:
+        return f"These repeats cannot tell the leak's effect on {metric} from zero; more --repeats would narrow it."
     if code in IGNORES_TARGET:
         why = ", as expected of a step that ignores the target" if measured.verdict != "worsens" else ""
         return f"With nothing to learn the leak {effect}{why}; that does not make it safe on real data."
