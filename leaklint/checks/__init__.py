@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from leaklint.checks import overlap, steps, structure, tuning
+from leaklint.checks import groups, overlap, steps, target, time, tuning
 from leaklint.checks.leak import Declared, Leak
 from leaklint.checks.scores import Evaluations
 from leaklint.checks.wording import describe
@@ -17,10 +17,10 @@ _QUERIES = (
     steps.learned_from_scored_rows,
     overlap.trained_on_scored_rows,
     tuning.chosen_on_scored_rows,
-    structure.group_overlap,
-    structure.shuffled_time,
-    structure.future_features,
-    structure.target_in_features,
+    groups.group_overlap,
+    time.shuffled_time,
+    time.future_features,
+    target.target_in_features,
 )
 
 

@@ -30,22 +30,13 @@ def trained_on_scored_rows(evaluations: Evaluations, declared: Declared) -> Iter
 def _stepped_on_both_sides(evaluations: Evaluations) -> Iterator[Leak]:
     """A training loop that also steps on its validation batches has no other loss to report for them."""
     for score in evaluations.trace.scores:
-        earlier = score.fit if score.kind == "training" else None
-        for side in sides_of(score.rows) if earlier else ():
-            if (
-                earlier
-                and side.held
-                and side.split.kind == "holdout"
-                and side.other() in sides_of(earlier.features.rows)
-                and score.loops[:1] == earlier.loops[:1] != ()
-            ):
-                yield Leak(
-                    "LK201",
-                    earlier.node,
-                    replace(score, kind="metric"),
-                    side.split,
-                    mild=evaluations.has_untouched(stack([score.rows, earlier.rows])),
-                )
+        fit = score.fit
+        if score.kind != "training" or fit is None or not score.loops or score.loops[:1] != fit.loops[:1]:
+            continue
+        for side in sides_of(score.rows):
+            if side.held and side.split.kind == "holdout" and side.other() in sides_of(fit.features.rows):
+                inner = evaluations.has_untouched(stack([score.rows, fit.rows]))
+                yield Leak("LK201", fit.node, replace(score, kind="metric"), side.split, mild=inner)
 
 
 def _overlapping_fit(fit: Fit, evaluation: Evaluation) -> Fit | None:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from leaklint.checks.leak import Leak
 from leaklint.flow import Trace
-from leaklint.flow.marks import Hint, History, Learned, Predicted, Use, only
+from leaklint.flow.marks import Hint, HintKind, History, Learned, Predicted, Use, only
 from leaklint.flow.rows import (
     Loop,
     Part,
@@ -24,7 +24,7 @@ from leaklint.flow.rows import (
     sides_of,
     source_names,
 )
-from leaklint.flow.trace import Score
+from leaklint.flow.trace import Fit, Score
 from leaklint.flow.values import Data, is_spelled
 
 FINAL_KINDS = ("metric", "escaped", "predicted")
@@ -65,6 +65,9 @@ class Evaluation:
     def history(self) -> History:
         return self.training_history | self.scored_history
 
+    def hints(self, *kinds: HintKind) -> list[Hint]:
+        return sorted((hint for hint in only(Hint, self.history) if hint.kind in kinds), key=lambda hint: hint.born)
+
     @cached_property
     def target(self) -> frozenset[str]:
         fit = self.score.fit
@@ -85,6 +88,18 @@ def _are_only_filters(sides: frozenset[Side], trained_on: Rows) -> bool:
     opposed = any(side.other() in sides_of(trained_on) for side in sides)
     named = any(is_spelled(name) for side in sides for name in side.split.columns & tested)
     return all(side.split.kind == "mask" for side in sides) and not opposed and not named
+
+
+def _is_later_period(sides: frozenset[Side], trained_on: Rows) -> bool:
+    """The other side of a bound in one table has labels too, unlike that of a flag or a gap."""
+    opposed = [side.split for side in sides if side.other() in sides_of(trained_on)]
+    return any(split.kind == "mask" and not (split.by_class or split.gaps or split.across) for split in opposed)
+
+
+def _row_left_out(score: Score, fit: Fit) -> Loop | None:
+    turn = score.features.single
+    refitted = turn and turn.kind == "rows" and turn in fit.loops and not fit.fresh_at
+    return turn if refitted and same(score.rows, fit.rows) else None
 
 
 def _read_twice(trained: Data, scored: Data) -> bool:
@@ -116,40 +131,30 @@ class Evaluations:
     def _evaluation(self, score: Score) -> Evaluation | None:
         if not score.rows or score.kind == "training":
             return None
-        if score.fit is None or not score.fit.rows:
+        fit = score.fit
+        if fit is None or not (trained_on := fit.rows):
             return self._without_model(score)
-        trained_on = score.fit.rows
-        sides = sides_of(score.rows) - sides_of(trained_on)
-        turn = score.features.single
-        if (
-            turn
-            and turn.kind == "rows"
-            and turn in score.fit.loops
-            and not score.fit.fresh_at
-            and same(score.rows, trained_on)
-        ):
+        if turn := _row_left_out(score, fit):
             return Evaluation(score, trained_on, frozenset(), left_out_in=turn)
-        if covers(score.rows, score.fit.features.rows):
-            as_test_set = score.kind == "metric" and _read_twice(score.fit.features, score.features)
+        if covers(score.rows, fit.features.rows):
+            as_test_set = score.kind == "metric" and _read_twice(fit.features, score.features)
             return Evaluation(score, trained_on, frozenset()) if as_test_set else None  # else a training score
-        bounded = any(side.split.bound and not side.held for side in sides_of(trained_on) - sides_of(score.rows))
-        if overlap(score.rows, trained_on) and not any(
-            self.is_test_side(side) or (bounded and side.held and side.split.bound) for side in sides
+        sides = sides_of(score.rows) - sides_of(trained_on)
+        if overlap(score.rows, trained_on) and not self._meant_as_test(
+            sides, sides_of(trained_on) - sides_of(score.rows)
         ):
             return None
         if score.kind == "watched" and share_source(score.rows, trained_on) and _are_only_filters(sides, trained_on):
             return None
-        by_date = any(
-            side.other() in sides_of(trained_on)
-            and side.split.kind == "mask"
-            and not (side.split.by_class or side.split.gaps or side.split.across)
-            for side in sides
-        )
-        if score.kind == "predicted" and not by_date and not self._surely_labelled(sides):
-            return None
-        if score.fit.model.effect == "learns" and score.kind == "predicted":
+        labelled = self._surely_labelled(sides) or _is_later_period(sides, trained_on)
+        if score.kind == "predicted" and (not labelled or fit.model.effect == "learns"):
             return None
         return Evaluation(score, trained_on, sides)
+
+    def _meant_as_test(self, scored: frozenset[Side], trained: frozenset[Side]) -> bool:
+        """The test side of a split, or the upper of two ranges such as `[:800]` and `[700:]`."""
+        bounded = any(side.split.bound and not side.held for side in trained)
+        return any(self.is_test_side(side) or (bounded and side.held and side.split.bound) for side in scored)
 
     def _without_model(self, score: Score) -> Evaluation | None:
         """With the model out of sight, it is taken to be trained on the other side of the last split."""

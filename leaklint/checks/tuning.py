@@ -15,22 +15,19 @@ def chosen_on_scored_rows(evaluations: Evaluations, declared: Declared) -> Itera
     for choice in _without_ranges(evaluations.trace.choices):
         used = [evaluations.by_score[score] for score in choice.scores if score in evaluations.by_score]
         used = [each for each in used if not _from_unseen_caller(each)]
-        if not used or _is_tested_later(evaluations, choice, used):
+        if not used or choice.picks_columns or _is_tested_later(evaluations, choice, used):
             continue
-        if reported := _reported_score(evaluations, choice, used):
-            by_folds = reported.split is not None and reported.split.kind == "folds"
-            nested = choice.kind == "search" and by_folds
-            unscored = choice.position_only and reported in used
-            mild = unscored or _is_saved(evaluations, choice)
-            yield Leak(
-                "LK204" if nested else "LK203",
-                choice.node,
-                reported.score,
-                reported.split,
-                choice=choice,
-                mild=mild,
-                cause=_cause(choice),
-            )
+        seen = _seen(used)
+        later = [each for each in evaluations.held_out if each.score.born > choice.born and overlap(each.rows, seen)]
+        winner = _score_of_winner(later, choice, used)
+        # Naming the best of several scores that stand side by side makes no number too good.
+        if winner is None and (not choice.reported or (choice.position_only and not later)):
+            continue
+        reported = winner or used[0]
+        nested = choice.kind == "search" and reported.split is not None and reported.split.kind == "folds"
+        mild = (choice.position_only and winner is None) or _is_saved(evaluations, choice)
+        code = "LK204" if nested else "LK203"
+        yield Leak(code, choice.node, reported.score, reported.split, choice=choice, mild=mild, cause=_cause(choice))
 
 
 def _without_ranges(choices: list[Choice]) -> list[Choice]:
@@ -97,15 +94,9 @@ def _is_saved(evaluations: Evaluations, choice: Choice) -> bool:
     return any(when > first_fit for when in evaluations.trace.saved_models)
 
 
-def _reported_score(evaluations: Evaluations, choice: Choice, used: list[Evaluation]) -> Evaluation | None:
-    """The score that the program gives for the winner."""
-    seen = _seen(used)
-    later = [each for each in evaluations.held_out if each.score.born > choice.born and overlap(each.rows, seen)]
-    for kind in ("metric", "predicted"):
-        for other in later:
-            if other.score.kind == kind and _is_of_winner(other, other.score.fit, choice, used):
-                return other
-    return used[0] if choice.reported else None
+def _score_of_winner(later: list[Evaluation], choice: Choice, used: list[Evaluation]) -> Evaluation | None:
+    candidates = (other for kind in ("metric", "predicted") for other in later if other.score.kind == kind)
+    return next((other for other in candidates if _is_of_winner(other, other.score.fit, choice, used)), None)
 
 
 def _is_of_winner(other: Evaluation, fit: Fit | None, choice: Choice, used: list[Evaluation]) -> bool:

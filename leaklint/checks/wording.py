@@ -31,7 +31,7 @@ def describe(leak: Leak) -> Finding:
     if leak.mild and leak.choice is None:
         message += " (in an inner score only: the final one is on untouched rows)"
     elif leak.mild and leak.choice and leak.choice.position_only:
-        message += " (its score is not reported here, and would be too good if it were)"
+        message += " (a later score on these rows is too good, if it is the winner's)"
     elif leak.mild and leak.code == "LK203":
         message += " (here, at least: the model is saved, and another program may test it)"
     return Finding(
@@ -57,8 +57,9 @@ def _related(leak: Leak) -> list[Related]:
     places.append((leak.score.node, "scored", _SCORED_LABELS[leak.score.kind]))
     made = leak.step or leak.choice or leak.score
     shown = {node.anchor.path for node, _, _ in places} | {leak.node.anchor.path}
-    if caller := next((node for node in made.callers if node.anchor.path not in shown), None):
-        places.append((caller, "called", "reached from here"))
+    places += [
+        (caller, "called", "reached from here") for caller in made.callers[:1] if caller.anchor.path not in shown
+    ]
     return [Related(**asdict(_head(node)), role=role, label=label) for node, role, label in places]
 
 

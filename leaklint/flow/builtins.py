@@ -162,7 +162,9 @@ def _extreme(m: Machine, call: Invocation) -> Value:
         )
     seq = as_list(m, _first(call), call.node)
     marks = as_data(_keys_for(m, seq, call)).history()
-    return with_marks(any_member(seq), decided(marks, choose(m, rivals(marks, among_folds=True), call.node, call)))
+    is_name = not only(Scored, history_of(seq))
+    choice = choose(m, rivals(marks, among_folds=True), call.node, call, position_only=is_name)
+    return with_marks(any_member(seq), decided(marks, choice))
 
 
 def _map(m: Machine, call: Invocation) -> Value:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from leaklint.flow import budget
-from leaklint.flow.marks import NO_HISTORY, Hint, History, Learned, Predicted, Scored, only
+from leaklint.flow.marks import NO_HISTORY, Chosen, Hint, History, Learned, Predicted, Scored, only
 from leaklint.flow.tables import add_history, align, history_of, named_part
 from leaklint.flow.values import ANY_COLUMN, BLANK, Column, Const, Data, Seq, Span, Value, blend, term_of
 from leaklint.syntax import ir
@@ -148,6 +148,8 @@ def selection_marks(marks: History, node: ir.Node) -> History:
     for mark in marks:
         if type(mark) is Learned and mark.use in (None, "select"):
             chosen.add(mark._replace(use="select", applied=node))
+        elif type(mark) is Chosen:
+            mark.choice.picks_columns = True
         elif type(mark) is Scored:
             score = mark.score
             chosen.add(

@@ -10,7 +10,7 @@ from leaklint.flow import budget, calls, operators
 from leaklint.flow.assignment import set_item
 from leaklint.flow.attributes import get_attribute, set_attribute
 from leaklint.flow.columns import drop
-from leaklint.flow.containers import append, concatenated, put
+from leaklint.flow.containers import append, concatenated, put, with_marks
 from leaklint.flow.effects.frames import join_columns
 from leaklint.flow.effects.sampling import stacked
 from leaklint.flow.functions import define_function
@@ -18,7 +18,7 @@ from leaklint.flow.heap import join
 from leaklint.flow.indexing import get_item
 from leaklint.flow.iteration import as_list, for_each, unpack
 from leaklint.flow.machine import Machine
-from leaklint.flow.marks import NO_HISTORY, History, Learned, Scored
+from leaklint.flow.marks import NO_HISTORY, Chosen, History, Scored, is_pending
 from leaklint.flow.scoring import compare_with_truth
 from leaklint.flow.selection import on_sides
 from leaklint.flow.tables import as_data, blur, combine
@@ -161,9 +161,7 @@ def deciding(test: Value) -> History:
     """What a condition passes on to the names and numbers that depend on it."""
     if not isinstance(test, Data) or (test.is_table):
         return NO_HISTORY
-    return frozenset(
-        mark for mark in test.history() if type(mark) is Scored or (type(mark) is Learned and not mark.use)
-    )
+    return frozenset(mark for mark in test.history() if type(mark) in (Scored, Chosen) or is_pending(mark))
 
 
 def _conditional(m: Machine, node: ir.Conditional, scope: Scope) -> Value:
@@ -174,7 +172,7 @@ def _conditional(m: Machine, node: ir.Conditional, scope: Scope) -> Value:
     if isinstance(test, Data) and test.single and test.rows and isinstance(result, Data):
         # A row's value that depends on a test of that row is a function of the row.
         return combine([result, test], "impute" if test.kind == "nulls" else "fit", node)
-    return result
+    return with_marks(result, deciding(test))
 
 
 def _collection(m: Machine, node: ir.Collection, scope: Scope) -> Value:

@@ -41,6 +41,8 @@ def get_item(m: Machine, owner: Value, key: Value, node: ir.Node) -> Value:
         return _from_list(m, owner, key, node)
     if isinstance(owner, Dict):
         found = look_up(owner, key)
+        if isinstance(key, Data) and key.marks:
+            note_lookup(history_of(owner), key.marks)
         if found is None and owner.factory:
             found = m.call(owner.factory, Invocation(node, []))
             if isinstance(found, Seq):

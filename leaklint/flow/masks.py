@@ -5,7 +5,7 @@ from __future__ import annotations
 from leaklint.flow.columns import names_in
 from leaklint.flow.containers import key_of
 from leaklint.flow.machine import Machine
-from leaklint.flow.marks import Learned, Scored, only
+from leaklint.flow.marks import Chosen, Scored, is_pending, only
 from leaklint.flow.rows import Side, Split, is_guessed, share_source, sides_of, source_names
 from leaklint.flow.scoring import compare_with_truth
 from leaklint.flow.tables import as_data, combine, history_of
@@ -86,9 +86,7 @@ def _membership(op: str, item: Value, within: Value, node: ir.Node) -> Value:
     ):
         found = tested.derive(sides=sides, kind=tested.kind)
         return found if op == "in" else inverted(found, node)
-    learned = frozenset(
-        mark for mark in history_of(within) if type(mark) is Scored or (type(mark) is Learned and not mark.use)
-    )
+    learned = frozenset(mark for mark in history_of(within) if type(mark) in (Scored, Chosen) or is_pending(mark))
     if tested.is_table:
         side = Side(Split(hash(("in", term_of(within))), node, "mask", columns=tested.merged().origins), op == "in")
         return combine([tested, Data(marks=learned)], "fit", node).copy(sides=frozenset({side}))

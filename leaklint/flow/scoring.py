@@ -111,10 +111,19 @@ def _is_of_subgroup(score: Score) -> bool:
     )
 
 
-def choose(m: Machine, scores: Sequence[Score], node: ir.Node, call: Invocation | None = None) -> History:
+def choose(
+    m: Machine, scores: Sequence[Score], node: ir.Node, call: Invocation | None = None, *, position_only: bool = False
+) -> History:
     if not scores or m.describing:
         return NO_HISTORY
-    choice = Choice(node, "best", tuple(scores), call, m.callers, position_only=bool(call and call.has("position")))
+    choice = Choice(
+        node,
+        "best",
+        tuple(scores),
+        call,
+        m.callers,
+        position_only=position_only,
+    )
     m.trace.choices.append(choice)
     return frozenset({Chosen(choice)})
 

@@ -69,7 +69,8 @@ def as_data(value: Value | None, depth: int = 0) -> Data:
         return Data(marks=value.marks, shape=(len(value.items), None))
     whole = side_by_side(members) if _are_one_record(value, members) else on_top(members)
     single = whole.single if whole.single and whole.single.running and value.born > whole.single.born else None
-    return whole.copy(marks=whole.marks | value.marks, single=single, term=0).map_history(collect)
+    whole = whole.map_history(collect)
+    return whole.copy(marks=whole.marks | value.marks, single=single, term=0)
 
 
 def _are_one_record(seq: Seq, members: Sequence[Data]) -> bool:

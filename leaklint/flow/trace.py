@@ -78,6 +78,7 @@ class Choice:
     call: Invocation | None
     callers: tuple[ir.Node, ...]
     reported: bool = True  # the program reads the winner's own score
+    picks_columns: bool = False  # which makes it feature selection
     position_only: bool = False  # an `argmax` that has not been used to read the winner's score
     model: Estimator | None = None  # the search or the stopped model
     born: int = field(default_factory=tick)

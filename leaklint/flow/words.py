@@ -30,4 +30,6 @@ def part_named(catalog: Catalog, key: str) -> str | None:
 def names_entity(catalog: Catalog, column: str) -> bool:
     """Whether it is like `patient` or `customer_id`, and unlike `customer_type`."""
     words = words_in(column)
+    if "id" in words and len(words) > 1:
+        return not mentions(catalog, "recurring", column)
     return mentions(catalog, "entities", column) and words - catalog.words["entities"] <= catalog.words["identifiers"]

@@ -39,7 +39,8 @@ def test_an_inner_leak_is_a_note_until_the_test_rows_go_unused(found):
     [
         ("print(scores[best])", "LK203@main:10"),
         ("print(scores[best]); joblib.dump(models[best], 'best.joblib')", "LK203@main:10~"),
-        ("print(best)", "LK203@main:10~"),
+        ("print(best)", None),
+        ("print(best, Ridge(alpha=10).fit(seen, y_seen).score(unseen, y_unseen))", "LK203@main:10~"),
         ("print(models[best].score(unseen, y_unseen))", "LK203@main:10"),
     ],
 )
@@ -49,7 +50,7 @@ models = [Ridge(alpha=alpha).fit(seen, y_seen) for alpha in (1, 10)]
 scores = [model.score(unseen, y_unseen) for model in models]
 best = np.argmax(scores)
 """
-    assert found(IMPORTS + SPLIT + choice + ending) == [expected]
+    assert found(IMPORTS + SPLIT + choice + ending) == ([expected] if expected else [])
 
 
 def test_a_search_that_reports_its_own_score_is_a_note(found):
@@ -130,3 +131,9 @@ def test_output_does_not_depend_on_hashing(programs):
     ]
     assert b"LK104" in runs[0]
     assert runs[0] == runs[1]
+
+
+def test_a_tall_diamond_of_classes_and_odd_subscripts_do_not_stop_the_check(found):
+    classes = "class A0: pass\n" + "".join(f"class A{i + 1}(A{i}, A{i}): pass\n" for i in range(60))
+    odd = "A60().method(); X.max()[()]; table['']\n"
+    assert found(IMPORTS + "X = X / X.std()\n" + classes + odd + SPLIT + SCORE) == ["LK104@main:7"]

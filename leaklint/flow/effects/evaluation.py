@@ -145,7 +145,7 @@ def pick_best(m: Machine, call: Invocation) -> Value:
         score.curve and score.call and score.call.api and score.call.api.effect == "scores" for score in scores
     ):
         scores = []  # the top of a ROC curve is a statistic of it, such as KS
-    if choice := choose(m, scores, call.node, call):
+    if choice := choose(m, scores, call.node, call, position_only=call.has("position")):
         return Data(marks=decided(table.history(), choice))
     return reduce(m, call)
 
