@@ -117,3 +117,9 @@ def test_a_shape_beyond_any_float_is_refused_once(tmp_path):
 def test_too_few_repeats_are_not_called_no_effect():
     done = run("verify", EXAMPLE, "--repeats", "2", "--features", "6")
     assert "These repeats cannot tell the leak's effect on RMSE from zero" in done.stdout
+
+
+def test_one_repeat_claims_nothing_beyond_its_draw(tmp_path):
+    program = tmp_path / "plain.py"
+    program.write_text(SCALING.replace("Ridge", "LinearRegression"))  # least squares does not feel a scale
+    assert "In this one repeat the leak leaves R² as it is" in run("verify", program, "--repeats", "1").stdout

@@ -58,18 +58,20 @@ def spread(measured: Measurement) -> str:
 def meaning(measured: Measurement, code: str) -> str:
     metric, size = measured.metric_label, measured.number(abs(measured.bias.mean))
     direction = "better" if measured.bias.mean > 0 else "worse"
+    moves = size != measured.number(0.0)
     effect = {
         "negligible": f"has about no effect on {metric}",
         "unclear": f"has no effect on {metric} that these repeats can tell from zero",
-    }.get(measured.verdict, f"makes {metric} look {size} {direction}")
-    invents = measured.verdict in ("flatters", "single") and measured.bias.mean > 0
+    }.get(measured.verdict, f"makes {metric} look {size} {direction}" if moves else f"leaves {metric} as it is")
     if measured.data == "real" and measured.repeats < 2:
         return f"With your labels, and on this one split, the leak {effect}."
+    if measured.repeats < 2:
+        return f"In this one repeat the leak {effect}; one draw may show chance alone, so run more --repeats."
     if measured.data == "real":
         return f"With your labels the leak {effect}; the interval covers the noise of splitting, not of new data."
     if measured.data == "drift":
         return f"When the scored rows drift this far, the leak {effect}; your data may drift less, or not at all."
-    if invents:
+    if measured.verdict == "flatters":
         source = "from your columns alone" if measured.data == "permuted" else "from nothing"
         return f"The leak {effect}: that is what it can make {source}, not a correction to your own score."
     if measured.verdict == "unclear" and code not in IGNORES_TARGET:
