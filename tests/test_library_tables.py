@@ -258,7 +258,7 @@ def test_an_api_declared_in_settings_changes_the_findings(tmp_path, entry, code,
     [
         ('effect = "scale"\nclasses = ["acme.Whitener"]', "did you mean `scales`"),
         ('effect = "scales"\nclasses = ["Whitener"]', "needs its import path"),
-        ('effect = "splits"\nclasses = ["acme.Carver"]', "unknown effect for classes"),
+        ('effect = "splits"\nclasses = ["acme.Carver"]', "is no effect of classes"),
         ('effect = "scales"\nfunctions = ["acme.whiten"]\nargs = { data = 0 }', "must list a position"),
     ],
 )

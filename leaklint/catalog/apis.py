@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -21,6 +20,7 @@ from leaklint.catalog.effects import (
     TRIGGER_EFFECTS,
     Roles,
 )
+from leaklint.catalog.rules import did_you_mean
 
 _TABLES = Path(import_module("leaklint.rules").__path__[0]) / "libraries"
 _EFFECTS_BY_LIST: dict[str, Mapping[str, Roles]] = {
@@ -147,7 +147,7 @@ def check_entry(entry: Mapping[str, Any]) -> None:
         if not _is_list_of(entry.get(key, []), str):
             raise ValueError(f"`{key}` in an API entry must be a list of names")
     for kind in lists:
-        _require_known(f"effect for {kind}", entry["effect"], _EFFECTS_BY_LIST[kind])
+        _require_known(f"effect of {kind}", entry["effect"], _EFFECTS_BY_LIST[kind])
         for name in entry[kind]:
             if kind != "methods" and not entry.get("module") and "." not in name:
                 raise ValueError(f"the API `{name}` needs its import path: write it in full, or set `module`")
@@ -170,9 +170,8 @@ def _is_list_of(value: object, *types: type) -> bool:
 
 def _require_known(what: str, given: str, known: Iterable[str]) -> None:
     if given not in known:
-        close = difflib.get_close_matches(given, list(known), n=1)
-        hint = f"did you mean `{close[0]}`?" if close else f"choose from {', '.join(known)}"
-        raise ValueError(f"unknown {what} `{given}` in an API entry; {hint}")
+        hint = did_you_mean(given, known) or f"; choose from {', '.join(known)}"
+        raise ValueError(f"`{given}` in an API entry is no {what}{hint}")
 
 
 @cache

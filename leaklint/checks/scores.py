@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -74,6 +75,10 @@ class Evaluation:
         if fit is None or fit.target is None:
             return frozenset()
         return fit.target.merged().origins - {"*"} | source_names(fit.target.rows) - source_names(fit.features.rows)
+
+
+def _born(evaluation: Evaluation) -> int:
+    return evaluation.score.born
 
 
 def full_history(table: Data) -> History:
@@ -206,6 +211,23 @@ class Evaluations:
             for source in {part.source for group in bases.values() for base in group for part in base}:
                 by_source[source].append((score, bases))
         return by_source
+
+    @cached_property
+    def _alike(self) -> list[list[Evaluation]]:
+        groups = defaultdict(list)
+        for each in self.held_out:
+            groups[each.rows, each.trained_on, each.score.kind].append(each)
+        return list(groups.values())
+
+    @property
+    def last_of_each_kind(self) -> list[Evaluation]:
+        """The last of each group of scores that differ only in their model and time."""
+        return [group[-1] for group in self._alike]
+
+    def scored_after(self, born: int, rows: Rows) -> list[Evaluation]:
+        groups = (group for group in self._alike if overlap(group[0].rows, rows))
+        later = (each for group in groups for each in group[bisect(group, born, key=_born) :])
+        return sorted(later, key=_born)
 
     def with_part_names(self, leak: Leak) -> Leak:
         fit, split = leak.score.fit, leak.split

@@ -17,8 +17,8 @@ def chosen_on_scored_rows(evaluations: Evaluations, declared: Declared) -> Itera
         used = [each for each in used if not _from_unseen_caller(each)]
         if not used or choice.picks_columns or _is_tested_later(evaluations, choice, used):
             continue
-        seen = _seen(used)
-        later = [each for each in evaluations.held_out if each.score.born > choice.born and overlap(each.rows, seen)]
+        is_own_score = choice.kind == "best" and choice.reported and not choice.position_only
+        later = [] if is_own_score else evaluations.scored_after(choice.born, _seen(used))
         winner = _score_of_winner(later, choice, used)
         # Naming the best of several scores that stand side by side makes no number too good.
         if winner is None and (not choice.reported or (choice.position_only and not later)):
@@ -73,7 +73,7 @@ def _is_tested_later(evaluations: Evaluations, choice: Choice, used: list[Evalua
         and share_source(other.trained_on, seen)
         and not overlap(other.rows, seen)
         and _outranks(other, used, choice)
-        for other in evaluations.held_out
+        for other in evaluations.last_of_each_kind
     )
 
 

@@ -12,6 +12,8 @@ CALLS_WITHIN_IMPORTS = 1_500
 UNROLLED_TURNS = 48
 # Objects that one variable may stand for after branches.
 ALTERNATIVES = 12
+# Files and parts that one table is known to be stacked from.
+PARTS = 32
 # Known items kept in a list, and characters in a computed string.
 ITEMS = 2_000
 # Names that one formatted string may stand for, as f"lag{n}" does in a loop.

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import operator
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import product
-from math import prod
 from typing import Any
 
 from leaklint.flow import budget
@@ -30,6 +30,7 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "/": operator.truediv,
     "//": operator.floordiv,
     "%": operator.mod,
+    "**": lambda base, exponent: base**exponent if abs(exponent) <= _LARGEST_EXPONENT else math.inf,
 }
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "==": operator.eq,
@@ -44,7 +45,7 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "not in": lambda item, within: item not in within,
 }
 _USES: dict[str, Use] = {"-": "scale", "/": "scale", "*": "scale", "//": "scale"}
-_LARGEST_NUMBER = 1e30
+_LARGEST_NUMBER, _LARGEST_EXPONENT = 1e30, 100
 
 
 def truth(value: Value) -> bool | None:
@@ -205,5 +206,5 @@ def formatted(parts: Sequence[Value]) -> Value:
         part for part in parts if isinstance(part, Data) and part.rows and (part.single or not is_guessed(part.rows))
     ]
     texts = ("".join(map(str, chosen))[: budget.ITEMS] for chosen in product(*choices))
-    options = tuple(texts) if prod(map(len, choices)) <= budget.NAMES else ()
+    options = tuple(texts) if math.prod(map(len, choices)) <= budget.NAMES else ()
     return (blur(rows[0]) if rows else Data()).copy(term=hash(tuple(map(term_of, parts))), options=options)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from leaklint.flow import budget
 from leaklint.syntax import ir
 
 if TYPE_CHECKING:
@@ -101,14 +102,16 @@ def sides_of(rows: Rows) -> frozenset[Side]:
 
 def stack(many: Iterable[Rows]) -> Rows:
     """All these rows together. The two sides of a split add up to what was split."""
-    parts: list[Part] = []
+    by_source: dict[Source, list[Part]] = {}
     for part in (part for rows in many for part in rows):
-        while sibling := next((other for other in parts if _are_halves(part, other)), None):
+        parts = by_source.setdefault(part.source, [])
+        while parts and (sibling := next((other for other in parts if _are_halves(part, other)), None)):
             parts.remove(sibling)
             part = Part(part.source, part.sides & sibling.sides)
         if not any(_contains(other, part) for other in parts):
-            parts = [*(other for other in parts if not _contains(part, other)), part]
-    return tuple(parts)
+            parts[:] = [*(other for other in parts if not _contains(part, other)), part]
+    stacked = tuple(part for parts in by_source.values() for part in parts)
+    return stacked if len(stacked) <= budget.PARTS else stacked[: budget.PARTS - 1] + stacked[-1:]
 
 
 def covers(outer: Rows, inner: Rows) -> bool:
