@@ -24,7 +24,7 @@ def named_by(model: Estimator, table: Data, node: ir.Node) -> tuple[Data, Data |
         return _by_formula(formula, table, node)
     if not model.has("label-column"):
         return None
-    label, vector = (str(model.call.constant(role, role)) for role in ("label", "features"))
+    label, vector = str(model.call.constant("label", "label")), str(model.call.constant("features", "features"))
     if vector in table.columns:
         return columns.pick(table, [vector]), columns.pick(table, [label])
     return columns.maybe(columns.drop(table, [label])), columns.pick(table, [label])
