@@ -157,3 +157,11 @@ def test_a_forgotten_file_name_does_not_overwrite_a_program(project, leaky, call
     result = project.run(*call, "train.py")
     assert (result.exit_code, program.read_text()) == (2, leaky)
     assert "names the file to write" in result.stderr
+
+
+def test_python_m_does_not_import_the_checked_folder(project, leaky):
+    project.write("train.py", leaky)
+    project.write("click.py", "open('ran', 'w')\n")
+    done = subprocess.run([*COMMAND, "train.py"], capture_output=True, text=True)
+    assert (done.returncode, os.path.exists("ran")) == (1, False)
+    assert "train.py" in done.stdout
