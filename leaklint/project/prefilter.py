@@ -6,6 +6,7 @@ import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 
 from leaklint.catalog.apis import Catalog
 from leaklint.catalog.effects import STEP_EFFECTS
@@ -16,6 +17,8 @@ from leaklint.source.statements import STRING
 
 _WORDS_ONLY = bytes(byte if chr(byte).isalnum() or byte == ord("_") or byte > 127 else ord(" ") for byte in range(256))
 _STRING_OR_COMMENT = re.compile(rf"{STRING}|#[^\n]*+|\\.", re.DOTALL)
+_BRACKET = re.compile(r"[][(){}]")
+_NESTING = dict.fromkeys("([{", 1) | dict.fromkeys(")]}", -1)
 _IMPORT = re.compile(r"import\b(?<!\wimport)[ \t\f]*+(\((?:[\w\s,]++|#[^\n]*+)*+|[\w \t\f.,*]++)")
 _FROM = re.compile(r"\bfrom\b([\w \t\f.]++)\Z")
 _ALIAS_OR_COMMENT = re.compile(r"\sas\s+\w+|#[^\n]*|[(*]")
@@ -24,7 +27,7 @@ _QUOTED = re.compile(r"""["']([^"'\n]+)["']""")
 _STATISTICS = ("mean", "std", "median", "quantile", "fillna", "corr")
 _STATISTIC_METHOD = re.compile(rf"\.(?:{'|'.join(_STATISTICS)})\(")
 _TRAINING_PART = re.compile(r"train(?<![a-z]train)|Train|TRAIN")
-_CUT = re.compile(r"\[\s*:[^\],:]|[^\[,:\s]\s*:\s*[],]|\.(?:head|tail|sample)\(")
+_CUT = re.compile(r"\[\s*:[^\],:]|[^\[,:\s]\s*:\s*[],]|\.(?:head|tail|sample)\(|split\(\s*\w[^\n]*,")
 
 
 class Vocabulary:
@@ -97,7 +100,8 @@ def _may_be_called(word: str, code: str) -> bool:
 def _code_of(text: str) -> str:
     """The text without comments and prose, unless a stray quote or bracket leaves in doubt where its strings are."""
     bare = _STRING_OR_COMMENT.sub("", text)
-    is_balanced = sum(map(bare.count, "([{")) == sum(map(bare.count, ")]}")) and '"' not in bare and "'" not in bare
+    depths = [0, *accumulate(map(_NESTING.__getitem__, _BRACKET.findall(bare)))]
+    is_balanced = depths[-1] == min(depths) == 0 and '"' not in bare and "'" not in bare
     return _STRING_OR_COMMENT.sub(_without_prose, text) if is_balanced and "get_ipython" not in text else text
 
 

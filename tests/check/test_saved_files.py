@@ -87,6 +87,11 @@ def test_a_stray_quote_does_not_hide_the_code_from_the_filter(project, leaky):
     assert project.codes() == ["LK001", "LK104", "LK001"]
 
 
+def test_stray_brackets_that_cancel_out_do_not_hide_the_code_from_the_filter(project, leaky):
+    project.write("a.py", f'x = }}\nelse:\n    """\n{leaky}"""{{\n')
+    assert "LK001" in project.codes()
+
+
 def test_broken_syntax_is_no_finding_where_nothing_could_leak(project):
     project.write("a.py", '"""Make it fit."""\nprint "done"  # fit\ncv = train + 1\n')
     assert project.codes() == []
