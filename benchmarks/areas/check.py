@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 import shutil
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from statistics import median
 
 from benchmarks import programs
 from benchmarks.harness import Bench, Command, Row, leaklint, peer, python
@@ -30,12 +32,15 @@ def measure(bench: Bench) -> Iterator[Row]:
     yield Row("repeat run, scripts only", ours, "timeleak", theirs, 0.5)
 
     mixed = bench.folder(programs.plain_project(3000) | {f"ml/run{n}.py": programs.script(seed=n) for n in range(30)})
-    ours, theirs = bench.seconds(lambda: _with_empty_cache(bench, leaklint("check", mixed)), peer("timeleak", mixed))
+    ours, theirs = bench.seconds(partial(_with_empty_cache, bench, leaklint("check", mixed)), peer("timeleak", mixed))
     yield Row("cold, 3,030 generated files, 30 of them ML", ours, "timeleak", theirs, 0.5)
 
-    typical = sorted(bench.scripts, key=lambda path: path.stat().st_size)[len(bench.scripts) // 2]
-    hook, libcst = bench.seconds(lambda: _with_empty_cache(bench, leaklint("check", typical)), python("import libcst"))
-    yield Row("one changed file, of median size", hook, "`import libcst`", libcst, 1.5)
+    # One file would be a lottery: its time depends on how much of its project it imports.
+    by_size = sorted(bench.scripts, key=lambda path: path.stat().st_size)
+    hooks = (partial(_with_empty_cache, bench, leaklint("check", path)) for path in by_size[len(by_size) // 2 :][:11])
+    libcst, *times = bench.seconds(python("import libcst"), *hooks)
+    yield Row("one changed file, median of 11 of middle size", median(times), "`import libcst`", libcst, 1.5)
+    yield Row("the slowest of them", max(times), "`import libcst`", libcst)
 
 
 def _cold(jobs: int, *paths: Path) -> Command:
