@@ -23,6 +23,7 @@ from leaklint.flow.tables import as_data, blur, combine, history_of, leader, on_
 from leaklint.flow.values import Column, Const, Data, Dict, Either, Seq, Value, term_of
 from leaklint.syntax import ir
 
+_LARGEST_NUMBER, _LARGEST_EXPONENT = 1e30, 100
 _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -45,7 +46,6 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "not in": lambda item, within: item not in within,
 }
 _USES: dict[str, Use] = {"-": "scale", "/": "scale", "*": "scale", "//": "scale"}
-_LARGEST_NUMBER, _LARGEST_EXPONENT = 1e30, 100
 
 
 def truth(value: Value) -> bool | None:
