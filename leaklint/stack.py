@@ -12,6 +12,7 @@ from leaklint import limits
 T = TypeVar("T")
 
 _THREAD_NAME = "leaklint-deep-stack"
+_SECONDS_TO_UNWIND = 0.5
 _one_at_a_time = threading.Lock()  # the stack size and the recursion limit belong to the whole process
 
 
@@ -49,7 +50,7 @@ def with_deep_stack(work: Callable[[], T], seconds: float | None = None) -> T:
             ended.wait(seconds)
         finally:
             if not results and not errors:  # also after Ctrl-C
-                _interrupt(thread)
+                _interrupt(thread, ended)
             thread.join()  # Python aborts if it exits while a thread is inside libcst
     if errors:
         raise errors.pop()
@@ -58,7 +59,15 @@ def with_deep_stack(work: Callable[[], T], seconds: float | None = None) -> T:
     return results[0]
 
 
-def _interrupt(thread: threading.Thread) -> None:
+def _interrupt(thread: threading.Thread, ended: threading.Event) -> None:
+    """A finalizer that happens to be running swallows the exception and reports it, so it is raised until it holds."""
     import ctypes
 
-    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(OutOfTime))
+    report = sys.unraisablehook
+    sys.unraisablehook = lambda swallowed: None if swallowed.exc_type is OutOfTime else report(swallowed)
+    try:
+        while thread.is_alive() and not ended.is_set():
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(OutOfTime))
+            ended.wait(_SECONDS_TO_UNWIND)
+    finally:
+        sys.unraisablehook = report

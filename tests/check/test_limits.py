@@ -5,11 +5,13 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
 from leaklint import core, limits
 from leaklint.pool import Died, run_in_workers
+from leaklint.stack import OutOfTime, with_deep_stack
 
 COMMAND = [sys.executable, "-c", "from leaklint.cli import main; main()", "check", "--no-cache"]
 
@@ -105,3 +107,22 @@ def test_ctrl_c_during_the_analysis_ends_quietly(project, leaky):
     interrupt += "libcst.parse_module = lambda code: (os.kill(os.getpid(), 2), parse(code))[1]; "
     done = subprocess.run([*COMMAND[:2], interrupt + COMMAND[2], *COMMAND[3:]], capture_output=True, check=False)
     assert (done.returncode, done.stderr) == (130, b"")
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_a_time_limit_that_strikes_in_a_finalizer_still_ends_the_work():
+    def spin():
+        end = time.monotonic() + 20
+        while time.monotonic() < end:
+            pass
+
+    class Slow:
+        def __del__(self):
+            spin()
+
+    def work():
+        Slow()
+        spin()
+
+    with pytest.raises(OutOfTime):
+        with_deep_stack(work, seconds=0.2)
