@@ -27,7 +27,8 @@ _QUOTED = re.compile(r"""["']([^"'\n]+)["']""")
 _STATISTICS = ("mean", "std", "median", "quantile", "fillna", "corr")
 _STATISTIC_METHOD = re.compile(rf"\.(?:{'|'.join(_STATISTICS)})\(")
 _TRAINING_PART = re.compile(r"train(?<![a-z]train)|Train|TRAIN")
-_CUT = re.compile(r"\[\s*:[^\],:]|[^\[,:\s]\s*:\s*[],]|\.(?:head|tail|sample)\(|split\(\s*\w[^\n]*,")
+_SPLIT_AT = r"split\(\s*\w(?:(?!split\( *\w)[^\n,])*+,"  # stops at the next call, or a long line takes quadratic time
+_CUT = re.compile(rf"\[\s*:[^\],:]|[^\[,:\s]\s*:\s*[],]|\.(?:head|tail|sample)\(|{_SPLIT_AT}")
 
 
 class Vocabulary:
