@@ -115,19 +115,21 @@ def _set(m: Machine, call: Invocation) -> Value:
     return to_list(m, call)
 
 
-def _keys_for(m: Machine, seq: Seq, call: Invocation) -> Seq:
-    """What `sorted`, `min` and `max` compare."""
-    key = call.keywords.get("key")
-    if key is None:
-        return seq
-    keys = Seq()
+def _mapped(m: Machine, function: Value, seq: Seq, call: Invocation) -> Seq:
+    results = Seq()
 
     def turn(item: Value) -> bool:
-        append(m, keys, m.call(key, Invocation(call.node, [item])), call.node)
+        append(m, results, m.call(function, Invocation(call.node, [item])), call.node)
         return True
 
     for_each(m, seq, call.node, turn)
-    return keys
+    return results
+
+
+def _keys_for(m: Machine, seq: Seq, call: Invocation) -> Seq:
+    """What `sorted`, `min` and `max` compare."""
+    key = call.keywords.get("key")
+    return seq if key is None else _mapped(m, key, seq, call)
 
 
 def sort(m: Machine, call: Invocation) -> Seq:
@@ -170,14 +172,7 @@ def _extreme(m: Machine, call: Invocation) -> Value:
 def _map(m: Machine, call: Invocation) -> Value:
     if len(call.args) < 2:
         return Data()
-    function, seq, mapped = call.args[0], as_list(m, call.args[1], call.node), Seq()
-
-    def turn(item: Value) -> bool:
-        append(m, mapped, m.call(function, Invocation(call.node, [item])), call.node)
-        return True
-
-    for_each(m, seq, call.node, turn)
-    return mapped
+    return _mapped(m, call.args[0], as_list(m, call.args[1], call.node), call)
 
 
 def _reduce(m: Machine, call: Invocation) -> Value:
